@@ -1,0 +1,19 @@
+"""Measures of a classifier's quality, on NumPy arrays."""
+
+from .counts import confusion_matrix, precision_recall_f1
+from .probability import binary_log_loss, expected_calibration_error, log_loss
+from .ranking import average_precision, break_even_point, precision_at_k
+from .summary import summarize_multilabel, summarize_single_label
+
+__all__ = [
+    "average_precision",
+    "binary_log_loss",
+    "break_even_point",
+    "confusion_matrix",
+    "expected_calibration_error",
+    "log_loss",
+    "precision_at_k",
+    "precision_recall_f1",
+    "summarize_multilabel",
+    "summarize_single_label",
+]
