@@ -1,0 +1,1 @@
+"""Files in and out. Every format is read into, and written from, Arrow tables."""

@@ -1,0 +1,110 @@
+"""Finding the text and label columns, and taking the text out of a batch."""
+
+from collections.abc import Iterable, Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .source import Source, as_text, fold, listing
+
+# Usual names, in tiers: a name in the first tier wins over any in the second.
+_USUAL = {
+    "text": (
+        {"text"},
+        {"sentence", "review", "message", "body", "content", "document", "comment", "tweet"}
+        | {"story", "description", "question", "query", "utterance", "title", "headline"},
+    ),
+    "label": (
+        {"label", "labels"},
+        {"class", "category", "categories", "target", "sentiment", "intent", "topic", "topics"}
+        | {"tag", "tags", "section", "liked"},
+    ),
+}
+_FIXED_LAYOUTS = ("lines", "fasttext", "folder")
+
+
+def expected_names(asked: Iterable[str]) -> frozenset[str]:
+    """The folded names that mark a row as a header."""
+    names = {fold(name) for name in asked if not name.isdecimal()}
+    return frozenset(names.union(*_USUAL["text"], *_USUAL["label"]))
+
+
+def find(source: Source, column: str) -> str | None:
+    """Resolve a name, a dotted path or a number from 1."""
+    names = [*source.columns, *source.nested]
+    if column in names:
+        return column
+    if column.isdecimal() and 1 <= int(column) <= len(source.columns):
+        return source.columns[int(column) - 1]
+    similar = [name for name in names if fold(name) == fold(column)]
+    return similar[0] if len(similar) == 1 else None
+
+
+def require(source: Source, column: str) -> str:
+    found = find(source, column)
+    if found is None:
+        raise ValueError(f"there is no column {column!r}; {_describe(source)}")
+    return found
+
+
+def choose(
+    source: Source, role: str, asked: Sequence[str] | None, trained: Sequence[str] = ()
+) -> list[str]:
+    """The columns for a role, "text" or "label": as asked, as in training, or by usual name."""
+    if asked:
+        found = [require(source, column) for column in asked]
+        if len(set(found)) < len(found):
+            raise ValueError(f"--{role} names a column twice")
+        if trained and len(found) != len(trained):
+            raise ValueError(f"the model takes {len(trained)} --{role} columns, not {len(found)}")
+        return found
+    if len(trained) == 1 and source.format in _FIXED_LAYOUTS:
+        return [require(source, role)]
+    # Numbers saved from a file with no header mean nothing in a file that has one.
+    by_number = source.header and any(n.isdecimal() and n not in source.columns for n in trained)
+    if len(trained) > 1 and (by_number or source.format in _FIXED_LAYOUTS):
+        raise ValueError(f"the model takes {len(trained)} text columns; name each with --text")
+    if len(trained) > 1 or (trained and not by_number and find(source, trained[0])):
+        return [require(source, column) for column in trained]
+    # Once a column is named, only the plainest name stands in for it: a body is not a title.
+    for tier in _USUAL[role][: 1 if trained and not by_number else None]:
+        found = [name for name in source.columns if fold(name) in tier]
+        if len(found) == 1:
+            return found
+        if found:
+            break
+    if role == "text" and trained and len(source.columns) == 1 and not source.header:
+        return list(source.columns)
+    missing = f"there is no column {trained[0]!r} as in training, so " if trained else ""
+    raise ValueError(f"{missing}name the {role} column with --{role}; {_describe(source)}")
+
+
+def _describe(source: Source) -> str:
+    names = [name[:40] for name in (*source.columns, *source.nested)]
+    if not names:
+        return "the file is empty"
+    table = source.header and source.format in ("csv", "tsv", "xlsx")
+    hint = " (pass --no-header if that row is data)" if table else ""
+    return f"the columns are {listing(names, 30)}{hint}"
+
+
+def strings(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Spell any column as text. Null and NaN become null."""
+    if pa.types.is_nested(column.type):
+        values = [None if value is None else as_text(value) for value in column.to_pylist()]
+        return pa.chunked_array([values], pa.large_string())
+    if pa.types.is_floating(column.type):
+        column = pc.if_else(pc.is_nan(column), None, column)
+    return column.cast(pa.large_string())
+
+
+def text_fields(table: pa.Table, names: Sequence[str]) -> pa.Table:
+    for name in names:
+        if pa.types.is_nested(table[name].type):
+            raise ValueError(f"the column {name!r} holds lists or objects, not text")
+    return pa.table([strings(table[name]) for name in names], names=list(names))
+
+
+def model_input(fields: pa.Table) -> pa.Table | pa.ChunkedArray:
+    """Null marks a missing side among several fields; in a lone field it is empty text."""
+    return fields if fields.num_columns > 1 else fields[0].fill_null("")
