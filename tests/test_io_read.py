@@ -102,7 +102,7 @@ def test_folder_a_class(write, tmp_path):
 
 
 def test_fasttext_is_multilabel_only_if_a_row_has_several(write):
-    lines = "__label__a red apple\r\nold __label__007 truck\nno label\n"
+    lines = "__label__a\xa0red apple\r\nold __label__007 truck\nno label\n"
     assert pairs([write("a.txt", lines)]) == [("red apple", "a"), ("old truck", "007")]
     found = pairs([write("b.txt", lines + "__label__b\t__label__a x")])
     assert [labels for _, labels in found] == [["a"], ["007"], [], ["b", "a"]]

@@ -46,7 +46,7 @@ def test_formulas_stay_text_in_csv(format, separator):
 
 def test_formulas_stay_text_in_a_workbook():
     book = CalamineWorkbook.from_filelike(io.BytesIO(written("xlsx")))
-    rows = book.get_sheet_by_index(0).to_python()
+    rows = book.get_sheet_by_index(0, load_merged_cells=False).to_python()
     assert rows[0] == TABLE.column_names
     assert rows[4:6] == [["=1+1", 4, 0, '["b"]'], ["007", 5, 0.25, '["c"]']]
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from . import columns
 from .formats import open_source
@@ -110,7 +111,7 @@ def _check_missing(source: Source, batches: Sequence[pa.Table]) -> None:
     rows = sum(map(len, batches))
     for name in batches[0].column_names if rows else ():
         missing = sum(batch[name].null_count for batch in batches)
-        if missing == rows:
+        if not any(pc.max(pc.binary_length(batch[name])).as_py() for batch in batches):
             raise ValueError(f"the column {name!r} has no value in any row")
         if missing:
             log.warning(f"{source.name}: {name!r} has no value in {missing:,} of {rows:,} rows")

@@ -96,13 +96,11 @@ class _Parser:
         """Many TSV files use no quoting: each line is a full row, which quoting would break."""
         if self.separator != "\t" or len(self.names) == 1:
             return False
-        tabs = [line.count(b"\t") for line in data.splitlines() if line.strip()]
-        if set(tabs) != {len(self.names) - 1}:
+        quoted = re.findall(rb'"(?<![^\t\n]")[^"]*(?:""[^"]*)*"', data)
+        if well_formed == len(data) and not any(b"\n" in q and b"\t" in q for q in quoted):
             return False
-        return well_formed < len(data) or any(
-            b"\n" in cell and b"\t" in cell
-            for cell in re.findall(rb'(?<![^\t\n])%b"' % _OPEN_QUOTE, data)
-        )
+        tabs = {line.count(b"\t") for line in data.splitlines() if line.strip()}
+        return tabs == {len(self.names) - 1}
 
     def _parse(self, block: Block, quoting: bool) -> pa.Table:
         ragged = []

@@ -27,7 +27,7 @@ def open_workbook(name: str, stream: IO[bytes], options: ReadOptions) -> Source:
     try:
         book = calamine.CalamineWorkbook.from_filelike(stream)
         sheets = {
-            title: book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+            title: book.get_sheet_by_name(title, load_merged_cells=False).to_python()
             for title in book.sheet_names
         }
     except calamine.CalamineError as error:

@@ -67,7 +67,7 @@ def _open(name: str, path: str, options: ReadOptions, stack: ExitStack) -> Sourc
         return open_delimited(name, format, start, blocks, options)
     from .records import open_json, open_jsonl
 
-    if format == "json":
+    if format == "json" or re.match(rb"\s*\[\s*\{", start):
         return open_json(name, blocks)
     return open_jsonl(name, start, blocks, options.whole)
 

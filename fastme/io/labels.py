@@ -73,14 +73,17 @@ def _merge(found: list[Any]) -> tuple[list[Any], np.ndarray]:
     renumber = np.full(len(found) + 1, -1)
     for key, members in groups.items():
         renumber[members] = len(values)
-        values.append(found[members[0]])
+        label = found[members[0]]
+        values.append(label.strip() if isinstance(label, str) else label)
         if len(members) > 1:
             values[-1] = key
             log.warning(
                 f"the labels {ascii([found[index] for index in members])[1:-1]} differ only in "
                 "spacing or Unicode form, and are read as one"
             )
-        cases[unicodedata.normalize("NFKC", key).casefold().replace(" ", "")].append(key)
+        cases[unicodedata.normalize("NFKC", key).casefold().replace(" ", "").rstrip(".")].append(
+            key
+        )
     for similar in cases.values():
         if len(similar) > 1:
             log.warning(f"the labels {listing(similar)} look alike, but are separate classes")

@@ -10,6 +10,8 @@ from .source import Source
 from .stream import Block
 
 LABEL_PREFIX = "__label__"
+_SPACE = r"\s\v\x1c-\x1f\x{85}\pZ"  # what Arrow's utf8_split_whitespace splits at
+_LABEL = f"(^|[{_SPACE}]){LABEL_PREFIX}[^{_SPACE}]*"
 
 
 def open_lines(name: str, format: str, blocks: Iterator[Block]) -> Source:
@@ -18,8 +20,8 @@ def open_lines(name: str, format: str, blocks: Iterator[Block]) -> Source:
             lines = _split(block.data)
             columns = {"text": lines}
             if format == "fasttext":
-                texts = pc.replace_substring_regex(lines, rf"(^|\s){LABEL_PREFIX}\S*", "")
-                columns["text"] = pc.ascii_trim_whitespace(texts)
+                texts = pc.replace_substring_regex(lines, _LABEL, "")
+                columns["text"] = pc.utf8_trim_whitespace(texts)
                 if "label" in names:
                     columns["label"] = _labels(lines)
             yield pa.table(columns).select(names)
@@ -35,7 +37,7 @@ def _split(data: bytes) -> pa.Array:
 
 def _labels(lines: pa.Array) -> pa.Array:
     """As in fastText, a label may stand anywhere in its line."""
-    words = pc.ascii_split_whitespace(lines)
+    words = pc.utf8_split_whitespace(lines)
     is_label = pc.starts_with(words.flatten(), LABEL_PREFIX)
     rows = pc.list_parent_indices(words).filter(is_label).to_numpy()
     offsets = np.searchsorted(rows, np.arange(len(lines) + 1)).astype(np.int32)
