@@ -121,6 +121,14 @@ def test_bare_quotes_in_tsv_merge_no_rows(write, last):
     assert pairs([path]) == [('"good', "1"), ("fine", "1"), (last, "0")]
 
 
+def test_a_quoted_tsv_cell_may_cross_a_block(write, monkeypatch):
+    monkeypatch.setattr(stream, "BLOCK_BYTES", 16)
+    path = write("a.tsv", 'label\ttext\nx\t"a\nb"\ny\t"c\n')
+    with pytest.raises(ValueError, match="line 4 has a quote"):
+        pairs([path])
+    assert pairs([write("b.tsv", 'label\ttext\nx\t"a\nb"\n')]) == [("a\nb", "x")]
+
+
 def test_columns_by_number_and_path(write, tmp_path):
     path = write("a.csv", "x,red\ny,old\n")
     assert pairs([path], ["2"], ["1"], header=False) == [("red", "x"), ("old", "y")]

@@ -88,11 +88,11 @@ def _describe(source: Source) -> str:
     return f"the columns are {listing(names, 30)}{hint}"
 
 
-def strings(column: pa.ChunkedArray) -> pa.ChunkedArray:
+def strings(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     """Spell any column as text. Null and NaN become null."""
-    if pa.types.is_nested(column.type):
+    if pa.types.is_nested(column.type) or pa.types.is_duration(column.type):
         values = [None if value is None else as_text(value) for value in column.to_pylist()]
-        return pa.chunked_array([values], pa.large_string())
+        return pa.array(values, pa.large_string())
     if pa.types.is_floating(column.type):
         column = pc.if_else(pc.is_nan(column), None, column)
     return column.cast(pa.large_string())

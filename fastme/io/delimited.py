@@ -8,7 +8,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import pyarrow as pa
@@ -65,44 +65,54 @@ class _Parser:
         cell = rb'(?:%b" *|[^"%b\r\n][^%b\r\n]*|)' % (_OPEN_QUOTE, mark, mark)
         self.whole_records = re.compile(rb"(?:(?:%b%b)*%b[\r\n])*" % (cell, mark, cell))
         self.open_record = re.compile(rb"(?:%b%b)*%b" % (cell, mark, _OPEN_QUOTE))
+        # Many TSV files use no quoting. None: the rows so far do not tell.
+        self.quoting = None if separator == "\t" and len(names) > 1 else True
 
     def tables(self, blocks: Iterator[Block], skip_lines: int) -> Iterator[pa.Table]:
-        rest, quoting = Block(1, b""), True
-        for block in blocks:
+        rest = Block(1, b"")
+        for block in chain(blocks, [Block(0, b"")]):
+            last = not block.data
             if rest.data:
                 block = Block(rest.line, rest.data + block.data)
             while skip_lines and block.data:
                 end = re.split(rb"\r\n?|\n", block.data, maxsplit=1)[1]
                 block, skip_lines = Block(block.line + 1, end), skip_lines - 1
-            size = len(block.data)
-            if quoting and b'"' in block.data:
-                size = self.whole_records.match(block.data).end()  # type: ignore[union-attr]
-                if self._quotes_are_text(block.data, size):
-                    log.info(f"{self.source}: quotes do not pair up, so they are read as text")
-                    quoting, size = False, len(block.data)
+            size = self._whole_rows(block.data, last)
             if size:
-                yield self._parse(Block(block.line, block.data[:size]), quoting)
+                yield self._parse(Block(block.line, block.data[:size]))
             rest = Block(block.line_at(size), block.data[size:])
             check_row_size(rest.data, rest.line)
-            if rest.data and not self.open_record.fullmatch(rest.data):
-                break
-        if rest.data:
-            raise ValueError(
-                f"the row at line {rest.line} has a quote that does not close at the end of its "
-                'cell; put the cell in quotes and double the quotes inside it ("")'
-            )
+            if rest.data and (last or not self.open_record.fullmatch(rest.data)):
+                raise ValueError(
+                    f"the row at line {rest.line} has a quote that does not close at the end of "
+                    'its cell; put the cell in quotes and double the quotes inside it ("")'
+                )
 
-    def _quotes_are_text(self, data: bytes, well_formed: int) -> bool:
-        """Many TSV files use no quoting: each line is a full row, which quoting would break."""
-        if self.separator != "\t" or len(self.names) == 1:
-            return False
-        quoted = re.findall(rb'"(?<![^\t\n]")[^"]*(?:""[^"]*)*"', data)
-        if well_formed == len(data) and not any(b"\n" in q and b"\t" in q for q in quoted):
-            return False
-        tabs = {line.count(b"\t") for line in data.splitlines() if line.strip()}
-        return tabs == {len(self.names) - 1}
+    def _whole_rows(self, data: bytes, last: bool) -> int:
+        """Count the leading bytes that are whole rows, and settle whether quotes are special."""
+        if self.quoting is False or b'"' not in data:
+            return len(data)
+        size = self.whole_records.match(data).end()  # type: ignore[union-attr]
+        if self.quoting:
+            return size
+        quoted = re.findall(rb'"(?<![^\t\n]")[^"]*(?:""[^"]*)*"', data[:size])
+        merges_rows = any(b"\n" in cell and b"\t" in cell for cell in quoted)
+        may_close = (
+            not last
+            and data.count(b"\n", size) < SAMPLE_ROWS
+            and self.open_record.fullmatch(data, size)
+        )
+        if merges_rows or (size < len(data) and not may_close):
+            tabs = {line.count(b"\t") for line in data.splitlines() if line.strip()}
+            if tabs == {len(self.names) - 1}:
+                log.info(f"{self.source}: each line is a whole row, so quotes are read as text")
+                self.quoting = False
+                return len(data)
+        if any(b"\n" in cell or b"\t" in cell for cell in quoted):
+            self.quoting = True
+        return size
 
-    def _parse(self, block: Block, quoting: bool) -> pa.Table:
+    def _parse(self, block: Block) -> pa.Table:
         ragged = []
 
         def on_ragged(row: Any) -> str:
@@ -119,7 +129,7 @@ class _Parser:
                 ),
                 pyarrow.csv.ParseOptions(
                     delimiter=self.separator,
-                    quote_char='"' if quoting else False,
+                    quote_char=False if self.quoting is False else '"',
                     newlines_in_values=True,
                     ignore_empty_lines=len(self.names) > 1,
                     invalid_row_handler=on_ragged,

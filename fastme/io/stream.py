@@ -96,8 +96,12 @@ def text_blocks(
 ) -> tuple[bytes, Iterator[Block]]:
     """Return the start of the text, to look at, and all the blocks."""
     start = next(chunks, b"")
-    if start.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")) or start[257:262] == b"ustar":
+    if start[257:263] in (b"ustar\0", b"ustar ") and b"\0" in start[:257]:
+        raise ValueError("this is an archive; unpack it first")
+    if start.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         raise ValueError("this is an archive or a workbook; unpack it, or pass --format xlsx")
+    if start.startswith(b"PAR1\x15"):
+        raise ValueError("this is a Parquet file; pass --format parquet")
     if encoding is None:
         encoding = detect_encoding(start)
         if not encoding.startswith("utf"):

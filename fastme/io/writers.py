@@ -109,7 +109,8 @@ def _json(column: pa.Array) -> pa.Array:
 def _csv_pieces(columns: Sequence[pa.Array], separator: str) -> list[str | pa.Array]:
     pieces: list[str | pa.Array] = []
     for column in columns:
-        text = _json(column) if pa.types.is_nested(column.type) else strings(column).fill_null("")
+        text = _json(column) if pa.types.is_nested(column.type) else strings(column)
+        text = pc.if_else(column.is_valid(), text, None).fill_null("")
         # A spreadsheet would run these as formulas; after an apostrophe they are text.
         formula = pc.and_not(
             pc.match_substring_regex(text, r"^[=+\-@\t\r]"),
