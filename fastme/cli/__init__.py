@@ -1,0 +1,74 @@
+"""The `fastme` command.
+
+Each subcommand is a module with `add_arguments(parser)` and `run(args)`. They import NumPy, Arrow
+and the models only inside `run`, so that `--help` and mistakes in options answer at once.
+"""
+
+import argparse
+import io
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from . import evaluate, predict, train
+
+_COMMANDS = {"train": train, "predict": predict, "evaluate": evaluate}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise ValueError(f"{message} (see {self.prog} --help)")
+
+
+class _WithoutPandas:
+    """An import hook. Arrow imports pandas if it can, which takes longer than a short job."""
+
+    @staticmethod
+    def find_spec(name: str, path: object = None, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("the fastme command does not load pandas", name=name)
+
+
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = _Parser(prog="fastme", description="Fast text classification on CPUs.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, module in _COMMANDS.items():
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    if argv and argv[0] in _COMMANDS:  # options may then come between the files
+        return commands.choices[argv[0]].parse_intermixed_args(argv[1:])
+    return parser.parse_args(argv)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status. Without `argv`, the process is ours to tune."""
+    if argv is None:
+        argv = sys.argv[1:]
+        sys.meta_path.insert(0, _WithoutPandas)
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # labels outside the locale
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin at start-up
+    log, handler = logging.getLogger("fastme"), logging.StreamHandler()
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        args = _parse(argv)
+        args.run(args)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit
+        return 141
+    except (ValueError, TypeError, OSError) as error:
+        message = str(error)
+        if isinstance(error, OSError) and error.filename:
+            message = f"{error.filename}: {error.strerror}"
+        print(f"fastme: {message}", file=sys.stderr)
+        return 2
+    finally:
+        log.removeHandler(handler)
+    return 0

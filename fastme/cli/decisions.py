@@ -1,0 +1,38 @@
+"""A model's decisions as class indices, shared by `predict` and `evaluate`."""
+
+from typing import Any
+
+import numpy as np
+
+
+def trained_columns(model: Any) -> dict[str, Any]:
+    """The columns used in training. A model fitted from Python has only a count of fields."""
+    numbers = [str(number + 1) for number in range(model.n_fields)]
+    return model.notes.get("columns", {"text": numbers})
+
+
+def threshold_for(model: Any, asked: float | None) -> float | None:
+    return model.threshold if asked is None else asked
+
+
+def best_classes(
+    model: Any, texts: Any, k: int, threshold: float | None, threads: int | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return each row's decision (-1 abstains), and its k best classes and their probabilities."""
+    indices, probabilities, known = model.rank(texts, min(k, len(model.classes)), threads=threads)
+    accepted = model.accepts(probabilities[:, 0], known, threshold_for(model, threshold))
+    return np.where(accepted, indices[:, 0], -1), indices, probabilities
+
+
+def label_sets(
+    model: Any, texts: Any, threshold: float | None, threads: int | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return a multi-label model's indicators and probabilities, both (rows, classes)."""
+    probabilities = model.predict_proba(texts, threads=threads)
+    if threshold is not None:
+        return probabilities >= threshold, probabilities
+    index = {label: i for i, label in enumerate(model.classes.tolist())}
+    chosen = np.zeros(probabilities.shape, bool)
+    for row, labels in enumerate(model.predict(texts, threads=threads)):
+        chosen[row, [index[label] for label in labels]] = True
+    return chosen, probabilities

@@ -1,0 +1,62 @@
+"""Options that several subcommands share."""
+
+import argparse
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ..io.source import ReadOptions
+
+_FORMATS = ("csv", "tsv", "jsonl", "json", "fasttext", "lines", "parquet", "xlsx")
+
+
+def checked(
+    convert: Callable[[str], Any], valid: Callable[[Any], bool], wanted: str
+) -> Callable[[str], Any]:
+    """Make an argparse type whose error says what is wanted."""
+
+    def parse(text: str) -> Any:
+        try:
+            if valid(value := convert(text)):
+                return value
+        except (ValueError, LookupError):
+            pass
+        raise argparse.ArgumentTypeError(f"{text!r} is not {wanted}")
+
+    return parse
+
+
+count = checked(int, lambda value: value >= 1, "a whole number from 1")
+probability = checked(float, lambda value: 0 <= value <= 1, "a probability from 0 to 1")
+_encoding = checked(str, lambda name: bool("a".encode(name)), "a known text encoding")
+
+
+def add_common(parser: argparse.ArgumentParser, labelled: bool) -> None:
+    parser.add_argument(
+        "--threshold",
+        type=probability,
+        metavar="P",
+        help="give no label when the best one's probability is below P",
+    )
+    parser.add_argument("--threads", type=count, metavar="N", help="default: all usable cores")
+    group = parser.add_argument_group(
+        "input", "A column is a name, a dotted JSON path or a number from 1."
+    )
+    group.add_argument(
+        "--text",
+        action="append",
+        default=[],
+        metavar="COL",
+        help="the text column; repeat it for several fields",
+    )
+    if labelled:
+        group.add_argument("--label", nargs=1, default=[], metavar="COL", help="the label column")
+    group.add_argument("--no-header", action="store_true", help="the first row is data")
+    group.add_argument("--format", choices=_FORMATS, help="default: by ending, then by content")
+    group.add_argument("--encoding", type=_encoding, metavar="NAME", help="default: detected")
+
+
+def read_options(args: argparse.Namespace) -> "ReadOptions":
+    from ..io.source import ReadOptions
+
+    return ReadOptions(format=args.format, encoding=args.encoding, header=not args.no_header)
