@@ -1,0 +1,1 @@
+"""Benchmarks: `pytest bench` times fastme alone, `python -m bench.peers` beside other libraries."""
