@@ -1,0 +1,63 @@
+"""The array layouts that kernels work on."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fastme.parallel import Workers, cut, offsets_of
+
+CACHE_LINE = 64
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float32) -> np.ndarray:
+    """Zeros that start on a cache line, so that a row of 16 floats lies in one line."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % CACHE_LINE
+    return memory[start : start + size].view(dtype).reshape(shape)
+
+
+@dataclass
+class Rows:
+    """A sparse matrix whose row d is columns[starts[d]:ends[d]] with its values (csrc/rows.h)."""
+
+    starts: np.ndarray  # int64 (n_rows,), rising
+    ends: np.ndarray  # int64 (n_rows,)
+    columns: np.ndarray  # int32
+    values: np.ndarray  # float32
+    n_columns: int
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return self.ends - self.starts
+
+    @classmethod
+    def from_csr(cls, matrix: Any) -> "Rows":
+        """A view of a valid SciPy CSR matrix, converting only the arrays of another type."""
+        offsets = np.ascontiguousarray(matrix.indptr, np.int64)
+        columns = np.ascontiguousarray(matrix.indices, np.int32)
+        values = np.ascontiguousarray(matrix.data, np.float32)
+        return cls(offsets[:-1], offsets[1:], columns, values, matrix.shape[1])
+
+    def to_csr(self, workers: Workers, dtype: Any = np.float32) -> Any:
+        """A SciPy CSR matrix: a copy with the gaps closed."""
+        from scipy.sparse import csr_matrix
+
+        offsets = offsets_of(self.sizes)
+        columns, values = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], dtype)
+        gaps = (np.flatnonzero(self.starts[1:] != self.ends[:-1]) + 1).tolist()
+        runs = list(zip([0, *gaps], [*gaps, len(self)], strict=True)) if len(self) else []
+
+        def copy(part: slice) -> None:
+            for first, last in runs[part]:
+                source = slice(self.starts[first], self.ends[last - 1])
+                columns[offsets[first] : offsets[last]] = self.columns[source]
+                values[offsets[first] : offsets[last]] = self.values[source]
+
+        workers.map(copy, cut(offsets[[0, *gaps, -1]], 1 << 20))
+        return csr_matrix((values, columns, offsets), shape=(len(self), self.n_columns))

@@ -1,0 +1,1 @@
+"""Terms (words, word n-grams, character n-grams), their counts and their weights."""

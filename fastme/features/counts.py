@@ -1,0 +1,68 @@
+"""Corpora to a sparse matrix of term counts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastme.arrays import Rows
+from fastme.features._terms import Bag
+from fastme.features.terms import Terms
+from fastme.parallel import Scratch, Workers, cut, offsets_of
+from fastme.text.corpus import Corpus
+
+SHARD_ENTRIES = 1 << 19
+
+
+@dataclass
+class Field:
+    """A corpus and how its words map to terms (csrc/bag.h's fm_field)."""
+
+    terms: Terms
+    corpus: Corpus
+    first_column: int
+    word_ids: np.ndarray
+    gram_offsets: np.ndarray | None = None
+    gram_ids: np.ndarray | None = None
+
+    @classmethod
+    def join(cls, terms: Terms, corpus: Corpus, first_column: int) -> "Field":
+        if corpus.words is terms.words:
+            word_ids = np.arange(len(terms.words), dtype=np.int32)
+        else:
+            word_ids = terms.words.find(corpus.words)
+        if not terms.gram_range:
+            return cls(terms, corpus, first_column, word_ids)
+        offsets, ids = corpus.words.cut(terms.grams, *terms.gram_range, False)
+        known = ids >= 0
+        offsets = offsets_of(known)[offsets]
+        return cls(terms, corpus, first_column, word_ids, offsets, ids[known] + terms.first_gram)
+
+    def room(self) -> np.ndarray:
+        """The most distinct terms that each row can have."""
+        terms, offsets = self.terms, self.corpus.offsets
+        room = (np.diff(offsets) + terms.edges) * terms.order
+        if self.gram_offsets is not None:
+            room += np.diff(offsets_of(np.diff(self.gram_offsets)[self.corpus.ids])[offsets])
+        return np.minimum(room, len(terms))
+
+
+def count_terms(
+    vocabularies: list[Terms], corpora: list[Corpus], workers: Workers
+) -> tuple[Rows, np.ndarray]:
+    """The counts, with the fields side by side, and the unknown words, shape (rows, fields)."""
+    firsts = offsets_of([len(terms) for terms in vocabularies]).tolist()
+    fields = [Field.join(*parts) for parts in zip(vocabularies, corpora, firsts, strict=False)]
+    room = offsets_of(sum(field.room() for field in fields) + 1)
+    n_rows = len(room) - 1
+    starts, ends = np.empty((2, n_rows), np.int64)
+    rows = Rows(starts, ends, np.empty(room[-1], np.int32), np.empty(room[-1], np.float32), firsts[-1])
+    unknown = np.empty((n_rows, len(fields)), np.int32)
+    workers.map(lambda terms: terms.table, vocabularies)
+    bags = Scratch(lambda: Bag(max(map(len, vocabularies))))
+
+    def count(shard: slice) -> None:
+        with bags.borrow() as bag:
+            bag.count_rows(fields, shard.start, shard.stop, room[shard.start], rows, unknown)
+
+    workers.map(count, cut(room, SHARD_ENTRIES))
+    return rows, unknown

@@ -1,0 +1,1 @@
+"""Maximum entropy (softmax regression) on sparse rows: the objective and its solvers."""

@@ -1,0 +1,78 @@
+"""Runs nogil kernels on threads that live for one call."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from numbers import Integral
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def thread_count(threads: int | None) -> int:
+    """None or -1 is every core this process may use, -2 all but one, and so on."""
+    if threads is not None and (not isinstance(threads, Integral) or threads == 0):
+        raise ValueError(f"n_jobs must be a non-zero integer or None, not {threads!r}")
+    if threads is not None and threads > 0:
+        return int(threads)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, (cores or 1) + 1 + (threads or -1))
+
+
+class Workers:
+    """A thread pool for a `with` block. Threads start when two tasks first arrive together."""
+
+    def __init__(self, threads: int | None = None) -> None:
+        self.threads = thread_count(threads)
+        self._pool = ThreadPoolExecutor(self.threads, "fastme")
+
+    def __enter__(self) -> "Workers":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def map(self, task: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        """The results in the order of the items, whichever thread computed them."""
+        items = list(items)
+        if self.threads == 1 or len(items) < 2:
+            return [task(item) for item in items]
+        return list(self._pool.map(task, items))
+
+
+class Scratch(Generic[T]):
+    """Lends each running task a reusable object, making no more than are in use at once."""
+
+    def __init__(self, make: Callable[[], T]) -> None:
+        self._make = make
+        self.idle: list[T] = []
+
+    @contextmanager
+    def borrow(self) -> Iterator[T]:
+        try:
+            item = self.idle.pop()
+        except IndexError:
+            item = self._make()
+        yield item
+        self.idle.append(item)  # not after an error, which may have left it half used
+
+
+def cut(offsets: np.ndarray, size: Any) -> list[slice]:
+    """Splits rows into runs of about `size`, where row i spans offsets[i] to offsets[i + 1]."""
+    n_rows, total = len(offsets) - 1, int(offsets[-1] - offsets[0])
+    if total <= size:
+        return [slice(0, n_rows)]
+    marks = np.linspace(offsets[0], offsets[-1], int(-(-total // size)) + 1)[1:-1]
+    bounds = sorted({0, n_rows, *np.searchsorted(offsets, marks.astype(np.int64)).tolist()})
+    return [slice(first, last) for first, last in zip(bounds, bounds[1:], strict=False)]
+
+
+def offsets_of(sizes: Any) -> np.ndarray:
+    """0 followed by the running total."""
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=offsets[1:])
+    return offsets

@@ -1,0 +1,1 @@
+"""Unicode scanning, the vocabulary and token ids."""
