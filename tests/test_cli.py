@@ -1,0 +1,182 @@
+import csv
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pyarrow.parquet
+import pytest
+
+from fastme.cli import main
+from fastme.io import stream
+from fastme.models import default, load_model
+
+TOY = {"red apple": "007", "ripe pear": "007", "fast car": "NA", "old truck": "NA"}
+COMMAND = [sys.executable, "-m", "fastme"]
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Run commands in a folder that holds toy.csv and toy.fastme; return the JSON they print."""
+
+    def run(command, status=0):
+        assert main(command.split()) == status
+        output, run.errors = capsys.readouterr()
+        return list(map(json.loads, output.splitlines()))
+
+    monkeypatch.chdir(tmp_path)
+    rows = [f"{i},{text},{label}\n" for i, (text, label) in enumerate(TOY.items())]
+    Path("toy.csv").write_text("id,note,kind\n" + "".join(rows))
+    run("train toy.csv --text note --label 3 -o toy.fastme")
+    return run
+
+
+def labels(results):
+    return [result["label"] for result in results]
+
+
+def test_predict_and_evaluate_reuse_the_training_columns(run):
+    results = run("predict toy.fastme toy.csv")
+    assert labels(results) == list(TOY.values())
+    assert list(results[0]) == ["label", "probability"]
+    [summary] = run("evaluate toy.fastme --json toy.csv")
+    assert [summary[key] for key in ("rows", "accuracy", "micro_f1", "macro_f1")] == [4, 1, 1, 1]
+
+
+def test_the_model_file_holds_no_path_or_thread_count(run):
+    Path("toy.csv").rename("other.csv")
+    run("train other.csv --text 2 --label kind --threads 7 -o other.fastme")
+    assert Path("other.fastme").read_bytes() == Path("toy.fastme").read_bytes()
+
+
+def test_one_result_a_line_in_order(run, monkeypatch):
+    monkeypatch.setattr(stream, "BLOCK_BYTES", 16)
+    Path("a.txt").write_bytes("red\u2028apple\n\nold\0 truck, fast\r\npear".encode())
+    results = run("predict toy.fastme a.txt --threshold 0 --encoding utf-8")
+    assert labels(results) == ["007", None, "NA", "007"]
+
+
+def test_top_k_score_and_keep(run):
+    first = run("predict toy.fastme toy.csv --top-k 5 --score NA --keep id")[0]
+    assert (first["id"], first["top_labels"]) == ("0", ["007", "NA"])
+    assert first["top_probabilities"] == pytest.approx([first["probability"], first["score"]])
+    run("predict toy.fastme toy.csv --top-k 2 --keep all -o out.csv")
+    rows = list(csv.DictReader(Path("out.csv").read_text().splitlines()))
+    assert [(row["note"], row["label"]) for row in rows] == list(TOY.items())
+    assert rows[0]["label_2"] == "NA"
+
+
+@pytest.mark.parametrize("ending", ["jsonl", "tsv", "parquet", "xlsx"])
+def test_outputs_can_be_read_again(run, ending):
+    run(f"predict toy.fastme toy.csv --keep note -o out.{ending}")
+    assert run(f"evaluate toy.fastme out.{ending} --json")[0]["accuracy"] == 1
+    run(f"predict toy.fastme out.{ending} --keep all", status=2)
+    assert "--prefix" in run.errors
+    results = run(f"predict toy.fastme out.{ending} --keep all --prefix new_")
+    assert [result["new_label"] for result in results] == labels(results) == list(TOY.values())
+
+
+def test_empty_input_gives_empty_output(run):
+    Path("a.txt").touch()
+    assert run("predict toy.fastme a.txt") == []
+    run("predict toy.fastme a.txt -o out.parquet")
+    assert pyarrow.parquet.read_table("out.parquet").to_pydict() == {"label": [], "probability": []}
+
+
+def test_saved_threshold_and_unknown_labels(run):
+    run("train toy.csv --text note --label kind --threshold 0.5 -C 10 -o toy.fastme")
+    Path("a.csv").write_text("note,kind\nred apple,007\nzzz,NA\nold truck,boat\npear,\n")
+    [summary] = run("evaluate toy.fastme a.csv --json")
+    assert (summary["rows"], summary["accuracy"], summary["coverage"]) == (3, 1 / 3, 2 / 3)
+    assert "'boat'" in run.errors
+    assert "1 unlabelled" in run.errors
+
+
+def test_evaluate_prints_a_table(run, capsys):
+    Path("a.csv").write_text("note,kind\nred apple,007\nold truck,007\n")
+    assert main(["evaluate", "toy.fastme", "a.csv"]) == 0
+    lines = [line.split() for line in capsys.readouterr().out.splitlines()]
+    assert lines[1][:5] == ["007", "2", "1.0000", "0.5000", "0.6667"]
+    assert ["007", "->", "NA", "1"] in lines
+    assert ["accuracy", "0.5000"] in lines
+
+
+def test_headerless_training_carries_over(run):
+    Path("a.csv").write_text("".join(f"{label},{text}\n" for text, label in TOY.items()))
+    run("train a.csv --no-header --label 1 --text 2 -o a.fastme")
+    Path("b.csv").write_text("text,id\nold truck,1\n")
+    Path("c.txt").write_text("red apple\n")
+    assert labels(run("predict a.fastme a.csv b.csv c.txt")) == [*TOY.values(), "NA", "007"]
+
+
+def test_fields_and_integer_labels(run):
+    records = [{"a": text, "b": text[::-1], "label": len(label)} for text, label in TOY.items()]
+    Path("a.jsonl").write_text("\n".join(map(json.dumps, [*records, {"a": "car", "label": 2}])))
+    run("train a.jsonl --text a --text b -o a.fastme")
+    assert load_model("a.fastme").n_fields == 2
+    assert labels(run("predict a.fastme a.jsonl")) == [3, 3, 2, 2, 2]
+    Path("a.csv").write_text("b,a,label\n,red apple,3\nrac,,2\n")
+    assert run("evaluate a.fastme a.csv --json")[0]["accuracy"] == 1
+
+
+def test_a_model_trained_from_python(run):
+    default.train(list(TOY), [True, True, False, False], default.Settings()).save("a.fastme")
+    Path("a.csv").write_text("id,text,label\n1,old truck,false\n")
+    assert labels(run("predict a.fastme a.csv")) == [False]
+    assert run("evaluate a.fastme a.csv --json")[0]["accuracy"] == 1
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("", "COMMAND"),
+        ("train toy.csv -o a.fastme", "the columns are 'id', 'note', 'kind'"),
+        ("train toy.csv -o toy.csv", "overwrite"),
+        ("train toy.csv -o missing/a.fastme", "folder that exists"),
+        ("train toy.csv -o a.fastme --text kind --label kind", "both the text and the label"),
+        ("train toy.csv -o a.fastme -C 0", "positive number"),
+        ("train absent.csv -o a.fastme", "absent.csv: No such file"),
+        ("predict toy.csv toy.csv", "toy.csv"),
+        ("predict toy.fastme toy.csv -o toy.csv", "overwrite"),
+        ("predict toy.fastme toy.csv -o out.doc", "must end in"),
+        ("predict toy.fastme toy.csv absent.csv -o out.csv", "No such file"),
+        ("predict toy.fastme toy.csv --score 7", "no label '7'"),
+        ("predict toy.fastme toy.csv --text 1 --text 2", "takes 1"),
+        ("predict toy.fastme toy.csv --threshold 2", "from 0 to 1"),
+        ("predict toy.fastme toy.csv --encoding zip", "text encoding"),
+        ("evaluate toy.fastme toy.csv --label id", "none of the labels"),
+    ],
+)
+def test_bad_input_gives_one_message_and_writes_nothing(run, command, message):
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    assert run(command, status=2) == []
+    assert [line.startswith("fastme: ") for line in run.errors.splitlines()].count(True) == 1
+    assert message in run.errors.splitlines()[-1]
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_interrupt_is_quiet(run, monkeypatch):
+    def interrupted(*args, **kwargs):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("fastme.models.load_model", interrupted)
+    run("predict toy.fastme toy.csv", status=130)
+    assert run.errors == ""
+
+
+def test_a_table_on_standard_input_imports_nothing_heavy(run):
+    command = [sys.executable, "-X", "importtime", *COMMAND[1:], "predict", "toy.fastme"]
+    done = subprocess.run(
+        command, input=Path("toy.csv").read_text(), capture_output=True, text=True
+    )
+    assert labels(map(json.loads, done.stdout.splitlines())) == list(TOY.values())
+    for module in ("sklearn", "scipy", "pandas.core", "tqdm", "fastme.estimators"):
+        assert f" {module}" not in done.stderr
+
+
+def test_a_closed_pipe_is_quiet(run):
+    Path("a.txt").write_text("red apple\n" * 20_000)
+    command = [*COMMAND, "predict", "toy.fastme", "a.txt"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)
