@@ -117,6 +117,9 @@ def test_fields_and_integer_labels(run):
     assert labels(run("predict a.fastme a.jsonl")) == [3, 3, 2, 2, 2]
     Path("a.csv").write_text("b,a,label\n,red apple,3\nrac,,2\n")
     assert run("evaluate a.fastme a.csv --json")[0]["accuracy"] == 1
+    Path("b.csv").write_text("y,x,label\n,red apple,3\nrac,,2\n")
+    assert labels(run("predict a.fastme b.csv --text x --text y")) == [3, 2]
+    assert run("evaluate a.fastme b.csv --text x --text y --json")[0]["accuracy"] == 1
 
 
 def test_a_model_trained_from_python(run):

@@ -5,6 +5,8 @@ and the models only inside `run`, so that `--help` and mistakes in options answe
 """
 
 import argparse
+import atexit
+import gc
 import io
 import logging
 import os
@@ -48,6 +50,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:
         argv = sys.argv[1:]
         sys.meta_path.insert(0, _WithoutPandas)
+        gc.set_threshold(200_000)  # imports make many objects and no garbage
+        atexit.register(gc.freeze)  # nor is a last collection of any use
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")  # labels outside the locale
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin at start-up

@@ -4,28 +4,27 @@ from typing import Any
 
 import numpy as np
 
+from ..models.base import TextModel
 
-def trained_columns(model: Any) -> dict[str, Any]:
-    """The columns used in training. A model fitted from Python has only a count of fields."""
+
+def trained_columns(model: TextModel) -> dict[str, Any]:
+    """The columns used in training. A model fitted from Python has at most its fields' names."""
     numbers = [str(number + 1) for number in range(model.n_fields)]
-    return model.notes.get("columns", {"text": numbers})
-
-
-def threshold_for(model: Any, asked: float | None) -> float | None:
-    return model.threshold if asked is None else asked
+    return model.notes.get("columns", {"text": model.field_names or numbers})
 
 
 def best_classes(
-    model: Any, texts: Any, k: int, threshold: float | None, threads: int | None
+    model: TextModel, texts: Any, k: int, threshold: float | None, threads: int | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return each row's decision (-1 abstains), and its k best classes and their probabilities."""
     indices, probabilities, known = model.rank(texts, min(k, len(model.classes)), threads=threads)
-    accepted = model.accepts(probabilities[:, 0], known, threshold_for(model, threshold))
+    threshold = model.threshold if threshold is None else threshold
+    accepted = model.accepts(probabilities[:, 0], known, threshold)
     return np.where(accepted, indices[:, 0], -1), indices, probabilities
 
 
 def label_sets(
-    model: Any, texts: Any, threshold: float | None, threads: int | None
+    model: TextModel, texts: Any, threshold: float | None, threads: int | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return a multi-label model's indicators and probabilities, both (rows, classes)."""
     probabilities = model.predict_proba(texts, threads=threads)

@@ -13,6 +13,7 @@ from ..io.dataset import with_header_rule
 from ..io.formats import open_source
 from ..io.labels import spelling
 from ..io.source import fold, listing, log
+from ..models.base import TextModel
 from . import decisions
 from .options import read_options
 from .progress import progress_bar
@@ -21,7 +22,7 @@ _BATCH_CELLS = 1 << 22  # rows x classes scored at a time
 
 
 def result_tables(
-    model: Any, args: argparse.Namespace, flat: bool
+    model: TextModel, args: argparse.Namespace, flat: bool
 ) -> Generator[pa.Table, None, None]:
     """Yield at least one table: the kept columns, then the results. `flat` avoids lists."""
     results = _Results(model, args, flat)
@@ -35,12 +36,12 @@ def result_tables(
                 rows += len(texts)
                 report("predicting", rows)
     if not rows:
-        blank = pa.table({str(field): [""] for field in range(model.n_fields)})
+        blank = pa.table({name: [""] for name in decisions.trained_columns(model)["text"]})
         empty = results.of(columns.model_input(blank)).slice(0, 0)
         yield _beside(kept, empty, args.prefix)
 
 
-def _batches(model: Any, args: argparse.Namespace) -> Iterator[tuple[pa.Table, pa.Table]]:
+def _batches(model: TextModel, args: argparse.Namespace) -> Iterator[tuple[pa.Table, pa.Table]]:
     """Yield the text fields and the kept columns of every input."""
     trained, everything = decisions.trained_columns(model), "all" in args.keep
     options = with_header_rule(replace(read_options(args), whole=everything), args.text, trained)
@@ -62,7 +63,7 @@ def _batches(model: Any, args: argparse.Namespace) -> Iterator[tuple[pa.Table, p
                 raise ValueError(f"it has {listing(keep)} to keep, not {listing(first)} as before")
             missing = 0
             for batch in source.read(list(dict.fromkeys(text + keep))):
-                fields = columns.text_fields(batch, text)
+                fields = columns.text_fields(batch, text).rename_columns(trained["text"])
                 missing += sum(field.null_count for field in fields.columns)
                 yield fields, batch.select(first)
             if missing:
@@ -81,7 +82,7 @@ def _beside(kept: pa.Table, results: pa.Table, prefix: str) -> pa.Table:
 
 
 class _Results:
-    def __init__(self, model: Any, args: argparse.Namespace, flat: bool) -> None:
+    def __init__(self, model: TextModel, args: argparse.Namespace, flat: bool) -> None:
         self.model, self.args, self.flat = model, args, flat
         classes = model.classes.tolist()
         self.classes = pa.array(classes)

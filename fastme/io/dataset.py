@@ -68,7 +68,7 @@ def read_dataset(
             batches = list(source.read([*names["text"], *names["label"]]))
             texts = [columns.text_fields(batch, names["text"]) for batch in batches]
             _check_missing(source, texts)
-        fields += [table.rename_columns(chosen["text"]) for table in texts]
+        fields += [table.rename_columns((trained or chosen)["text"]) for table in texts]
         cells += [batch[names["label"][0]] for batch in batches]
         formats.add(source.format)
     if not sum(map(len, fields)):
