@@ -50,7 +50,7 @@ extensions = [
         [path],
         include_dirs=["csrc", numpy.get_include()],
         define_macros=[*MACROS, ("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
-        extra_compile_args=["-O2", "-g0", *(["-Werror"] if "-Werror" in KERNEL_FLAGS else [])],
+        extra_compile_args=["-O3", "-g0", *(["-Werror"] if "-Werror" in KERNEL_FLAGS else [])],
         depends=KERNEL_FILES,
     )
     for path in sorted(glob("fastme/**/*.pyx", recursive=True))

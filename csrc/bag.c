@@ -26,17 +26,9 @@ int FM(fm_count_rows)(fm_bag *bag, const fm_field *fields, int n_fields, int64_t
             int64_t n_unknown = FM(fm_bag_fill)(bag, &field->terms, length);
             if (n_unknown < 0) return FM_NO_MEMORY;
             unknown[row * n_fields + (field - fields)] = (int32_t)n_unknown;
-            for (int64_t i = 0; field->gram_offsets && i < length; i++) {
-                const int64_t *range = field->gram_offsets + tokens[i];
-                if (!fm_bag_add(bag, field->gram_ids + range[0], range[1] - range[0]))
-                    return FM_NO_MEMORY;
-            }
-            const int32_t *distinct = bag->distinct.data, first_column = field->first_column;
-            for (int64_t i = 0, size = bag->size; i < size; i++) {
-                out.columns[at] = first_column + distinct[i];
-                out.values[at] = (float)fm_bag_take(bag, distinct[i]);
-                at += distinct[i] != FM_UNKNOWN;
-            }
+            for (int64_t i = 0; field->gram_offsets && i < length; i++)
+                if (!fm_bag_add_grams(bag, field, tokens[i])) return FM_NO_MEMORY;
+            at += fm_bag_empty(bag, field->first_column, out.columns + at, out.values + at);
         }
         out.ends[row] = at;
     }

@@ -54,10 +54,19 @@ FM_INLINE int32_t *fm_bag_add(fm_bag *bag, const int32_t *ids, int64_t count) {
     return distinct;
 }
 
-/* The count of a term, which is left at zero. */
-FM_INLINE uint32_t fm_bag_take(fm_bag *bag, int32_t id) {
-    uint32_t count = bag->tally[id + 1];
-    bag->tally[id + 1] = 0;
+/* Moves the known terms and their counts out, and returns how many. The outputs need room for
+ * bag->size entries; `columns` may be the bag's own list. */
+FM_INLINE int64_t fm_bag_empty(fm_bag *bag, int32_t first_column, int32_t *columns, float *values) {
+    const int32_t *distinct = bag->distinct.data;
+    uint32_t *tally = bag->tally + 1;
+    int64_t count = 0;
+    for (int64_t i = 0, size = bag->size; i < size; i++) {
+        int32_t id = distinct[i];
+        columns[count] = first_column + id;
+        values[count] = (float)tally[id];
+        tally[id] = 0;
+        count += id != FM_UNKNOWN;
+    }
     return count;
 }
 
@@ -73,6 +82,11 @@ typedef struct {
     const int32_t *gram_ids;     /* ... gram_ids[gram_offsets[w]..gram_offsets[w + 1]) */
     int32_t first_column;
 } fm_field;
+
+FM_INLINE int32_t *fm_bag_add_grams(fm_bag *bag, const fm_field *field, int32_t word) {
+    const int64_t *range = field->gram_offsets + word;
+    return fm_bag_add(bag, field->gram_ids + range[0], range[1] - range[0]);
+}
 
 /* Writes the term counts of rows [first, last) to `out`, packed from position `at`. Fields follow
  * each other within a row. unknown[row * n_fields + field] is the number of unknown words. */

@@ -206,3 +206,21 @@ int FM(fm_dual_sweep)(const fm_dual *problem, const int32_t *order, int64_t coun
 int FM(fm_dual_measure)(const fm_dual *problem, const int32_t *order, int64_t count, double *sums) {
     return pass(problem, order, count, 1, 0, sums, 0);
 }
+
+void FM(fm_average)(float *const *copies, int64_t n_copies, int64_t count) {
+    for (int64_t first = 0; first < count; first += 512) {
+        const int64_t size = FM_MIN(512, count - first);
+        float *mean = copies[0] + first;
+        for (int64_t c = 1; c < n_copies; c++) {
+            const float factor = c == n_copies - 1 ? 1.0f / (float)n_copies : 1;
+            for (int64_t i = 0; i < size; i++) mean[i] = (mean[i] + copies[c][first + i]) * factor;
+        }
+        for (int64_t c = 1; c < n_copies; c++) memcpy(copies[c] + first, mean, 4 * (size_t)size);
+    }
+}
+
+double FM(fm_squared_norm)(const float *values, int64_t count) {
+    double sum = 0;
+    for (int64_t at = 0; at < count; at += 256) sum += squared_norm(values + at, FM_MIN(256, count - at));
+    return sum;
+}

@@ -31,4 +31,9 @@ FM_DECLARE(int, fm_dual_sweep, (const fm_dual *problem, const int32_t *order, in
 FM_DECLARE(int, fm_dual_measure,
            (const fm_dual *problem, const int32_t *order, int64_t count, double *sums));
 
+/* Sets every copy to the mean of all. */
+FM_DECLARE(void, fm_average, (float *const *copies, int64_t n_copies, int64_t count));
+
+FM_DECLARE(double, fm_squared_norm, (const float *values, int64_t count));
+
 #endif

@@ -1,0 +1,34 @@
+"""Fast, accurate and reproducible text classification on CPUs.
+
+The public names load on first use, so that the command line never pays for scikit-learn.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fastme.estimators.loading import load as load
+    from fastme.estimators.maxent import MaxEnt as MaxEnt
+    from fastme.estimators.text_classifier import TextClassifier as TextClassifier
+    from fastme.estimators.vectorizer import Vectorizer as Vectorizer
+
+__version__ = "0.1.0.dev0"
+
+_MODULES = {
+    "MaxEnt": "maxent",
+    "TextClassifier": "text_classifier",
+    "Vectorizer": "vectorizer",
+    "load": "loading",
+}
+__all__ = sorted(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'fastme' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"fastme.estimators.{_MODULES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_MODULES})

@@ -9,6 +9,7 @@ import numpy as np
 from fastme.parallel import Workers, cut, offsets_of
 
 CACHE_LINE = 64
+SHARD_ENTRIES = 1 << 19
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float32) -> np.ndarray:
@@ -36,6 +37,10 @@ class Rows:
     def sizes(self) -> np.ndarray:
         return self.ends - self.starts
 
+    def shards(self) -> list[slice]:
+        """Runs of rows that are each a task's worth."""
+        return cut(np.append(self.starts, self.ends[-1:] if len(self) else 0), SHARD_ENTRIES)
+
     @classmethod
     def from_csr(cls, matrix: Any) -> "Rows":
         """A view of a valid SciPy CSR matrix, converting only the arrays of another type."""
@@ -59,5 +64,5 @@ class Rows:
                 columns[offsets[first] : offsets[last]] = self.columns[source]
                 values[offsets[first] : offsets[last]] = self.values[source]
 
-        workers.map(copy, cut(offsets[[0, *gaps, -1]], 1 << 20))
+        workers.map(copy, cut(offsets[[0, *gaps, -1]], SHARD_ENTRIES))
         return csr_matrix((values, columns, offsets), shape=(len(self), self.n_columns))

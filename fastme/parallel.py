@@ -67,8 +67,16 @@ def cut(offsets: np.ndarray, size: Any) -> list[slice]:
     if total <= size:
         return [slice(0, n_rows)]
     marks = np.linspace(offsets[0], offsets[-1], int(-(-total // size)) + 1)[1:-1]
-    bounds = sorted({0, n_rows, *np.searchsorted(offsets, marks.astype(np.int64)).tolist()})
+    above = np.searchsorted(offsets, marks.astype(np.int64)).clip(1)
+    nearest = above - (marks - offsets[above - 1] < offsets[above] - marks)
+    bounds = sorted({0, n_rows, *nearest.tolist()})
     return [slice(first, last) for first, last in zip(bounds, bounds[1:], strict=False)]
+
+
+def blocks(total: int, size: int) -> list[slice]:
+    """Splits range(total) into equal runs of at most `size`."""
+    count = max(1, -(-total // max(1, size)))
+    return [slice(total * i // count, total * (i + 1) // count) for i in range(count)]
 
 
 def offsets_of(sizes: Any) -> np.ndarray:

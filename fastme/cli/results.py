@@ -14,9 +14,9 @@ from ..io.formats import open_source
 from ..io.labels import spelling
 from ..io.source import fold, listing, log
 from ..models.base import TextModel
+from ..progress import progress_bar
 from . import decisions
 from .options import read_options
-from .progress import progress_bar
 
 _BATCH_CELLS = 1 << 22  # rows x classes scored at a time
 

@@ -3,8 +3,8 @@
 import argparse
 import sys
 
+from ..progress import training_bar
 from . import options
-from .progress import progress_bar
 
 _strength = options.checked(
     lambda text: text if text == "auto" else float(text),
@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> None:
     settings = default.Settings(
         C=args.C, class_weight=args.class_weight, threshold=args.threshold, random_state=args.seed
     )
-    with progress_bar(1, bar_format="{desc} {percentage:3.0f}%|{bar}| {elapsed}") as report:
+    with training_bar() as report:
         model = default.train(
             data.texts, data.targets(), settings, threads=args.threads, progress=report
         )

@@ -59,4 +59,4 @@ cdef class Bag:
     cdef fm_bag bag
 
 
-cdef fm_terms view_terms(object terms) except *
+cdef fm_field view_field(object field) except *

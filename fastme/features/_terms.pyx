@@ -74,6 +74,14 @@ cdef fm_terms view_terms(object terms) except *:
     return fm_terms(table.table, terms.order, terms.edges, terms.first_gram, len(terms))
 
 
+cdef fm_field view_field(object field) except *:
+    return fm_field(
+        view_terms(field.terms),
+        fm_tokens(ints(field.corpus.ids), longs(field.corpus.offsets)),
+        ints(field.word_ids), longs(field.gram_offsets), ints(field.gram_ids), field.first_column,
+    )
+
+
 cdef class Bag:
     """One thread's scratch for counting up to `n_terms` terms."""
 
@@ -88,12 +96,7 @@ cdef class Bag:
         memory = np.empty(n_fields * sizeof(fm_field), np.uint8)
         cdef fm_field* views = <fm_field*> octets(memory)
         for i, field in enumerate(fields):
-            views[i] = fm_field(
-                view_terms(field.terms),
-                fm_tokens(ints(field.corpus.ids), longs(field.corpus.offsets)),
-                ints(field.word_ids), longs(field.gram_offsets), ints(field.gram_ids),
-                field.first_column,
-            )
+            views[i] = view_field(field)
         cdef fm_rows out = view_rows(rows)
         cdef int32_t* n_unknown = ints(unknown)
         with nogil:

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastme.arrays import Rows
+from fastme.arrays import SHARD_ENTRIES, Rows
+from fastme.features._columns import renumber
 from fastme.features._terms import Bag
 from fastme.features.terms import Terms
 from fastme.parallel import Scratch, Workers, cut, offsets_of
 from fastme.text.corpus import Corpus
-
-SHARD_ENTRIES = 1 << 19
 
 
 @dataclass
@@ -46,16 +45,26 @@ class Field:
         return np.minimum(room, len(terms))
 
 
+def first_columns(vocabularies: list[Terms]) -> np.ndarray:
+    """Where each field's terms start, and last the number of columns."""
+    firsts = offsets_of([len(terms) for terms in vocabularies])
+    if firsts[-1] >= 2**31 - 1:
+        raise ValueError(f"there are {firsts[-1]:,} terms; the limit is {2**31 - 2:,}")
+    return firsts
+
+
 def count_terms(
     vocabularies: list[Terms], corpora: list[Corpus], workers: Workers
 ) -> tuple[Rows, np.ndarray]:
     """The counts, with the fields side by side, and the unknown words, shape (rows, fields)."""
-    firsts = offsets_of([len(terms) for terms in vocabularies]).tolist()
+    firsts = first_columns(vocabularies).tolist()
     fields = [Field.join(*parts) for parts in zip(vocabularies, corpora, firsts, strict=False)]
     room = offsets_of(sum(field.room() for field in fields) + 1)
     n_rows = len(room) - 1
     starts, ends = np.empty((2, n_rows), np.int64)
-    rows = Rows(starts, ends, np.empty(room[-1], np.int32), np.empty(room[-1], np.float32), firsts[-1])
+    rows = Rows(
+        starts, ends, np.empty(room[-1], np.int32), np.empty(room[-1], np.float32), firsts[-1]
+    )
     unknown = np.empty((n_rows, len(fields)), np.int32)
     workers.map(lambda terms: terms.table, vocabularies)
     bags = Scratch(lambda: Bag(max(map(len, vocabularies))))
@@ -66,3 +75,12 @@ def count_terms(
 
     workers.map(count, cut(room, SHARD_ENTRIES))
     return rows, unknown
+
+
+def keep_columns(counts: Rows, kept: np.ndarray, workers: Workers) -> None:
+    """Leaves only the columns `kept`, numbered by their place in it. It changes `counts`, whose
+    starts and ends must be separate arrays, as `count_terms` makes them."""
+    new_ids = np.full(counts.n_columns, -1, np.int32)
+    new_ids[kept] = np.arange(len(kept), dtype=np.int32)
+    workers.map(lambda s: renumber(counts, s.start, s.stop, new_ids), counts.shards())
+    counts.n_columns = len(kept)

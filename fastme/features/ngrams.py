@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastme.features import _terms
-from fastme.parallel import Workers, cut, offsets_of
+from fastme.parallel import Workers, blocks, cut, offsets_of
 from fastme.text.corpus import Corpus
 
 MOST_TOKENS = 2**31 - 1
@@ -29,7 +29,7 @@ def find_ngrams(
     n_words, n_tokens = len(corpus.words), len(corpus.ids)
     if n_tokens + len(corpus) > MOST_TOKENS:
         raise ValueError(f"the texts hold {n_tokens:,} tokens; the limit is {MOST_TOKENS:,}")
-    size = np.clip(-(-n_tokens // workers.threads), LEAST_TASK, LARGEST_TASK)
+    size = min(max(-(-n_tokens // workers.threads), LEAST_TASK), LARGEST_TASK)
     shards = cut(corpus.offsets, size)
 
     def count_words(rows: slice) -> np.ndarray:
@@ -57,7 +57,7 @@ def find_ngrams(
             pairs = _terms.collect(entries, bounds, words.start, words.stop, n_prefixes, min_df)
             return pairs, _terms.histogram(pairs, n_prefixes, 2)
 
-        workers.map(lambda part: entries[part].fill(NO_ENTRY), _even_parts(len(entries), size))
+        workers.map(lambda part: entries[part].fill(NO_ENTRY), blocks(len(entries), size))
         workers.map(scatter, range(len(shards)))
         parts, counts = zip(*workers.map(collect, cut(bounds, size + len(corpus))), strict=True)
         starts = offsets_of(sum(counts))
@@ -71,7 +71,3 @@ def find_ngrams(
         found = one_order(n, pairs)
         pairs = np.concatenate([pairs, found]) if len(pairs) else found
     return pairs
-
-
-def _even_parts(total: int, size: int) -> list[slice]:
-    return [slice(start, start + size) for start in range(0, total, size)]

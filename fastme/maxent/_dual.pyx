@@ -16,6 +16,8 @@ cdef extern from "dual.h" nogil:
     int fm_dual_sweep "FM(fm_dual_sweep)"(
         const fm_dual*, const int32_t*, int64_t, float, float, double*)
     int fm_dual_measure "FM(fm_dual_measure)"(const fm_dual*, const int32_t*, int64_t, double*)
+    void fm_average "FM(fm_average)"(float* const*, int64_t, int64_t)
+    double fm_squared_norm "FM(fm_squared_norm)"(const float*, int64_t)
 
 cdef extern from "linear.h" nogil:
     void fm_score_rows "FM(fm_score_rows)"(
@@ -63,3 +65,23 @@ def score_rows(weights, bias, matrix, order):
     with nogil:
         fm_score_rows(weight, offset, stride, rows, chosen, count, out)
     return scores
+
+
+def average(copies, features):
+    """Sets that slice of every copy of the weights to their mean."""
+    addresses = np.empty(len(copies), np.int64)
+    cdef float** parts = <float**> longs(addresses)
+    for i, copy in enumerate(copies):
+        parts[i] = floats(copy[features])
+    cdef int64_t n_copies = len(copies), count = copies[0][features].size
+    with nogil:
+        fm_average(parts, n_copies, count)
+
+
+def squared_norm(weights):
+    cdef const float* values = floats(weights)
+    cdef int64_t count = weights.size
+    cdef double total
+    with nogil:
+        total = fm_squared_norm(values, count)
+    return total

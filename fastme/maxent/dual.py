@@ -6,61 +6,89 @@ damped steps, and the copies are averaged. The number of blocks comes from the d
 the number of threads, so the result does not depend on them.
 """
 
+from functools import partial
+
 import numpy as np
 
 from fastme.arrays import aligned_zeros
 from fastme.maxent import _dual
-from fastme.maxent.problem import Problem
-from fastme.parallel import Workers, cut, offsets_of
+from fastme.maxent.problem import Problem, Solution
+from fastme.parallel import Workers, blocks
 
-STEP_WORK = 1 << 27  # entries × classes in one kernel call, which bounds the wait for Ctrl-C
-MEASURE_WORK = 1 << 22
-MERGE_FLOATS = 1 << 19
+# Work is counted in entries × classes.
+STEP_WORK = 1 << 28  # in one kernel call, which bounds the wait for Ctrl-C
+TASK_WORK = 1 << 22
+TASK_FLOATS = 1 << 18
+LARGEST_COPY = 1 << 26  # floats; larger weights are not copied for a second block
+COARSEST = 1e-2  # the largest change in a row's distribution that is ever left out
+
+
+def count_blocks(problem: Problem) -> int:
+    """Two where a pass is long enough to share, and the weights small enough to copy."""
+    floats = problem.rows.n_columns * problem.stride
+    work = problem.rows.sizes.sum() * max(problem.stride, 8)
+    return 2 if work > max(TASK_WORK // 4, 4 * floats) and floats <= LARGEST_COPY else 1
 
 
 class DualAscent:
     """The solver's state. `weights` always equals Σ costs · x (y − duals), up to rounding."""
 
-    def __init__(self, problem: Problem, workers: Workers, seed: int, blocks: int = 1) -> None:
+    def __init__(self, problem: Problem, workers: Workers, seed: int, n_blocks: int) -> None:
         self.problem, self.workers = problem, workers
         self.random = np.random.default_rng(seed)
-        self.weights = problem.zero_weights()
-        self.copies = [self.weights, *(problem.zero_weights() for _ in range(blocks - 1))]
-        n_rows, stride = len(problem.rows), self.weights.shape[1]
-        self.duals = aligned_zeros((n_rows, stride))
-        if stride == 1:
+        self.copies = [problem.zero_weights() for _ in range(n_blocks)]
+        self.weights = self.copies[0]
+        self.all_rows = np.arange(len(problem.rows), dtype=np.int32)
+        self.duals = aligned_zeros((len(problem.rows), problem.stride))
+        if problem.stride == 1:
             self.duals[:, 0] = problem.labels
         else:
-            self.duals[np.arange(n_rows), problem.labels] = 1
-        self.row_work = (problem.rows.sizes.mean() + 16) * max(stride, 8)
+            self.duals[self.all_rows, problem.labels] = 1
+        self.row_work = int(problem.rows.sizes.mean() + 16) * max(problem.stride, 8)
+        self.feature_blocks = blocks(len(self.weights), TASK_FLOATS // problem.stride)
 
-    def sweep(self, rows: np.ndarray, negligible: float, shuffle: bool = True) -> tuple[float, float]:
-        """One pass over `rows` (int32). Returns the gap and entropy sums as each row was met."""
-        order = self.random.permutation(rows) if shuffle else rows
-        sums, blocks = np.zeros(2), len(self.copies)
-        for step in self._parts(order, STEP_WORK * blocks):
+    def sweep(self, rows: np.ndarray, negligible: float = COARSEST) -> np.ndarray:
+        """One pass over `rows` (int32). Returns the gap and the entropy, as each row was met."""
+        order, n_blocks = self.random.permutation(rows), len(self.copies)
 
-            def sweep_block(b: int, step: np.ndarray = step) -> tuple[float, float]:
-                share = step[len(step) * b // blocks : len(step) * (b + 1) // blocks]
-                weights = self.copies[b]
-                return _dual.sweep(self.problem, self.duals, weights, share, blocks, negligible)
+        def sweep_block(step: np.ndarray, block: int) -> tuple[float, float]:
+            share = step[len(step) * block // n_blocks : len(step) * (block + 1) // n_blocks]
+            weights = self.copies[block]
+            return _dual.sweep(self.problem, self.duals, weights, share, n_blocks, negligible)
 
-            sums += np.sum(self.workers.map(sweep_block, range(blocks)), axis=0)
-        if blocks > 1:
-            self.workers.map(self._average, self._feature_parts())
-        return sums[0], sums[1]
+        sums = []
+        for step in blocks(len(order), n_blocks * max(1, STEP_WORK // self.row_work)):
+            sums += self.workers.map(partial(sweep_block, order[step]), range(n_blocks))
+        if n_blocks > 1:
+            self.workers.map(partial(_dual.average, self.copies), self.feature_blocks)
+        return np.sum(sums, axis=0)
 
-    def _parts(self, rows: np.ndarray, work: int) -> list[np.ndarray]:
-        return np.array_split(rows, max(1, min(len(rows), int(len(rows) * self.row_work // work))))
+    def measure(self) -> np.ndarray:
+        """The exact gap and entropy."""
+        measure = partial(_dual.measure, self.problem, self.duals, self.weights)
+        parts = blocks(len(self.all_rows), TASK_WORK // self.row_work)
+        return np.sum(self.workers.map(measure, [self.all_rows[part] for part in parts]), axis=0)
 
-    def _feature_parts(self) -> list[slice]:
-        size = max(1, MERGE_FLOATS // self.weights.shape[1])
-        return [slice(start, start + size) for start in range(0, len(self.weights), size)]
+    def penalty(self) -> float:
+        """|W|² / 2."""
+        parts = [self.weights[features] for features in self.feature_blocks]
+        return sum(self.workers.map(_dual.squared_norm, parts)) / 2
 
-    def _average(self, features: slice) -> None:
-        mean = self.weights[features]
-        for copy in self.copies[1:]:
-            mean += copy[features]
-        mean /= len(self.copies)
-        for copy in self.copies[1:]:
-            copy[features] = mean
+
+def solve(problem: Problem, workers: Workers, *, tol: float, max_iter: int, seed: int) -> Solution:
+    """Stops when the duality gap proves the objective within `tol` of its optimum, relatively."""
+    solver = DualAscent(problem, workers, seed, count_blocks(problem))
+    history, before, negligible = [], np.inf, COARSEST
+    for _ in range(max_iter):
+        gap, entropy = solver.sweep(solver.all_rows, negligible)
+        dual = max(entropy - solver.penalty(), 1e-300)
+        history.append(dual + gap)
+        # A pass meets the gap it is closing, so its end is about half a pass further on.
+        if len(history) > 1 and gap * (max(gap, 0) / before) ** 0.5 <= tol * dual:
+            exact_gap, exact_entropy = solver.measure()
+            dual += exact_entropy - entropy
+            history[-1] = dual + exact_gap
+            if exact_gap <= tol * dual:
+                return Solution(solver.weights, history, True)
+        before, negligible = max(gap, 1e-300), min(negligible, max(gap / dual, tol) / 100)
+    return Solution(solver.weights, history, False)

@@ -27,3 +27,14 @@ class Problem:
     def zero_weights(self) -> np.ndarray:
         """float32 (n_features + 1, stride). The last row belongs to the constant feature."""
         return aligned_zeros((self.rows.n_columns + 1, stride_of(self.n_classes)))
+
+    @property
+    def stride(self) -> int:
+        return stride_of(self.n_classes)
+
+
+@dataclass
+class Solution:
+    weights: np.ndarray  # laid out like Problem.zero_weights
+    objectives: list[float]  # after each iteration
+    converged: bool

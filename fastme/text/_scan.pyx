@@ -36,6 +36,13 @@ cdef class Texts:
     def __len__(self):
         return len(self.offsets) - 1
 
+    def take(self, rows):
+        """These rows (an integer array), in this order."""
+        cdef Texts taken = Texts(len(rows), self)
+        taken.memory.reshape(-1, sizeof(fm_text))[:] = self.memory.reshape(-1, sizeof(fm_text))[rows]
+        np.cumsum(np.diff(self.offsets)[rows], out=taken.offsets[1:])
+        return taken
+
     @staticmethod
     def from_list(list rows, bint tokens, other):
         """Takes ownership of `rows`. Bytes are UTF-8 or, under `tokens`, FM_TOKENS.

@@ -90,7 +90,9 @@ def _texts(column: Any, tokenizer: Tokenizer, name: str, may_be_missing: bool) -
     addresses, lengths = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
     for chunk in filter(len, column.chunks):
         _, offsets, data = chunk.buffers()
-        bounds = np.frombuffer(offsets, np.int64 if wide else np.int32, chunk.offset + len(chunk) + 1)
+        bounds = np.frombuffer(
+            offsets, np.int64 if wide else np.int32, chunk.offset + len(chunk) + 1
+        )
         bounds = bounds[chunk.offset :].astype(np.int64)
         addresses.append(bounds[:-1] + (data.address if data else 0))
         lengths.append(np.diff(bounds))

@@ -1,13 +1,14 @@
 """The settings that decide what a token is."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from fastme.text._scan import LONGEST_TEXT, UNICODE_VERSION, Lexicon, Rules, Scanner, Texts
+from fastme.text.stop_words import ENGLISH
 
 NUMBERS = ("keep", "drop", "mask")
 Split = str | Callable[[str], Iterable[str]] | None
@@ -46,6 +47,17 @@ class Tokenizer:
         numbers = NUMBERS.index(self.numbers)
         sources = Lexicon.of(self.rewrites)
         return Rules(not self.punctuation, numbers, sources, target_of, Lexicon.of(targets))
+
+    def without(self, stop_words: str | Iterable[str] | None) -> "Tokenizer":
+        """Also drops these words, or with "english" a built-in list. They are folded like text."""
+        if isinstance(stop_words, str):
+            if stop_words != "english":
+                raise ValueError(f"stop_words must be 'english' or a list, not {stop_words!r}")
+            stop_words = ENGLISH
+        words = sorted(() if stop_words is None else stop_words)
+        if words and self.split is None:
+            words = Tokenizer(punctuation=False).tokens(" ".join(words))
+        return replace(self, rewrites={**self.rewrites, **dict.fromkeys(words, "")})
 
     def tokens(self, text: Any) -> list[str]:
         """The tokens of one text."""
@@ -103,13 +115,6 @@ class Tokenizer:
 
     @classmethod
     def restore(cls, saved: dict[str, Any], function: Split) -> "Tokenizer":
-        if (saved["split"] == "function") != callable(function):
-            raise TypeError(
-                "this model was trained with a tokenizer function, which is not saved; "
-                "pass it again: fastme.load(path, tokenizer=function)"
-                if saved["split"] == "function"
-                else "this model was not trained with a tokenizer function; load it without one"
-            )
         split = function if callable(function) else saved["split"]
         return cls(split, saved["punctuation"], saved["numbers"], saved["rewrites"])
 

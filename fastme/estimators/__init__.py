@@ -1,0 +1,1 @@
+"""The scikit-learn face of `fastme.models`. No arithmetic lives here."""

@@ -1,0 +1,84 @@
+"""What the estimators that take text share."""
+
+import os
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+
+from fastme.models import checks
+from fastme.models.base import Model, TextModel
+
+
+class TextEstimator(BaseEstimator):
+    """An estimator whose fitted state is one `Model`, kept as `model_`."""
+
+    model_: Any
+    n_jobs: int | None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags
+
+    def _fitted(self) -> Any:
+        try:
+            return self.model_
+        except AttributeError:
+            raise NotFittedError(f"this {type(self).__name__} is not fitted; call fit") from None
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a model file for `fastme.load` and the command line, replacing `path` atomically."""
+        self._fitted().save(path)
+
+    @classmethod
+    def _from_model(cls, model: Model) -> "TextEstimator":
+        """The estimator that would fit this model."""
+        settings = {"tokenizer": model.tokenizer.split, **model.settings}
+        if isinstance(model, TextModel):
+            settings["threshold"] = model.threshold
+            if isinstance(settings.get("class_weight"), list):
+                weights = zip(model.classes.tolist(), model.settings["class_weight"], strict=True)
+                settings["class_weight"] = dict(weights)
+        estimator = cls()
+        for name, default in estimator.get_params().items():
+            value = settings.get(name, default)
+            setattr(estimator, name, tuple(value) if value and name.endswith("_range") else value)
+        estimator.model_ = model
+        return estimator
+
+
+class TextClassifierBase(ClassifierMixin, TextEstimator):
+    """Prediction with any `TextModel`. `threshold` may be changed without fitting again."""
+
+    threshold: float | None
+
+    def _fitted(self) -> TextModel:
+        model = TextEstimator._fitted(self)
+        if model.threshold != self.threshold:
+            model.threshold = checks.threshold(self.threshold)
+        return model
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return self._fitted().classes
+
+    def predict(self, X: Any) -> Any:
+        """One label a row; under a threshold, None for a doubtful row or one with no known term."""
+        return self._fitted().predict(X, self.n_jobs)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Shape (n_rows, n_classes), in the order of `classes_`."""
+        return self._fitted().predict_proba(X, self.n_jobs)
+
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        return self._fitted().predict_log_proba(X, self.n_jobs)
+
+    def top_k(self, X: Any, k: int = 3) -> list[list[tuple[Any, float]]]:
+        """For each row, its k likeliest (label, probability) pairs, as plain Python values."""
+        return self._fitted().top_k(X, k, self.n_jobs)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy. An abstention counts as wrong."""
+        return self._fitted().accuracy(X, y, sample_weight, self.n_jobs)

@@ -1,0 +1,96 @@
+"""Softmax regression on a matrix."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import column_or_1d
+
+from fastme.estimators.matrix_input import as_csr
+from fastme.models import softmax
+
+
+class MaxEnt(ClassifierMixin, BaseEstimator):
+    """Minimises |W|² / 2 + C · Σ weight · −ln p(label | row).
+
+    `C`, `coef_` and the two-class form are those of scikit-learn's `LogisticRegression`, except that
+    the intercept is penalised like any other weight.
+
+    Parameters
+    ----------
+    C : float
+        Inverse regularisation.
+    solver : "auto" or "dual"
+        Dual coordinate ascent, which suits sparse rows of about unit length.
+    fit_intercept : bool
+    tol : float
+        Stops when the objective is proved to be within this fraction of its optimum.
+    max_iter : int
+        The most passes over the rows.
+    class_weight : None, "balanced" or dict
+    n_jobs, random_state
+        As for `TextClassifier`.
+
+    Attributes
+    ----------
+    coef_ : (n_classes, n_features), or (1, n_features) for two classes
+    intercept_ : (n_classes,) or (1,)
+    objectives_ : the objective after each of the `n_iter_` iterations
+    """
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        *,
+        solver: str = "auto",
+        fit_intercept: bool = True,
+        tol: float = 1e-4,
+        max_iter: int = 1000,
+        class_weight: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.C = C
+        self.solver = solver
+        self.fit_intercept = fit_intercept
+        self.tol = tol
+        self.max_iter = max_iter
+        self.class_weight = class_weight
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "MaxEnt":
+        X = as_csr(self, X, fitting=True)
+        y = y if isinstance(y, list) else column_or_1d(y, warn=True)
+        fit = softmax.fit(X, y, sample_weight, **self.get_params(deep=False))
+        self.classes_, self.coef_, self.intercept_ = fit.classes, fit.coefficients, fit.intercepts
+        self.objectives_, self.n_iter_ = np.array(fit.objectives), len(fit.objectives)
+        if not fit.converged:
+            warnings.warn(
+                f"MaxEnt did not reach tol={self.tol} in {self.n_iter_} iterations; "
+                "scale the rows to unit length, lower C, or raise max_iter or tol",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return self
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        X = as_csr(self, X, fitting=False)
+        return softmax.decision_scores(X, self.coef_, self.intercept_, self.n_jobs)
+
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        return softmax.log_softmax(self.decision_function(X))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return np.exp(self.predict_log_proba(X))
+
+    def predict(self, X: Any) -> np.ndarray:
+        scores = self.decision_function(X)
+        return self.classes_.take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))

@@ -1,0 +1,93 @@
+"""How often each term occurs in each class: the one count behind idf, χ² and naive Bayes."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fastme.arrays import Rows
+from fastme.features import _class_counts
+from fastme.parallel import Scratch, Workers, blocks, cut, offsets_of
+
+TASK_ENTRIES = 1 << 19
+TASK_TERMS = 1 << 15
+
+
+@dataclass
+class ClassCounts:
+    """Class c has the terms columns[starts[c]:ends[c]], rising, with their counts."""
+
+    starts: np.ndarray  # int64 (n_classes,)
+    ends: np.ndarray
+    columns: np.ndarray  # int32
+    counts: np.ndarray  # float64
+    n_columns: int
+
+    def term_blocks(self) -> list[slice]:
+        return blocks(self.n_columns, TASK_TERMS)
+
+    def class_totals(self) -> np.ndarray:
+        runs = zip(self.starts.tolist(), self.ends.tolist(), strict=True)
+        return np.array([self.counts[start:end].sum() for start, end in runs])
+
+    def term_totals(self, workers: Workers) -> np.ndarray:
+        totals = np.zeros(self.n_columns)
+        workers.map(
+            lambda s: _class_counts.term_totals(self, s.start, s.stop, totals), self.term_blocks()
+        )
+        return totals
+
+    def best_chi2(
+        self, term_totals: np.ndarray, class_totals: np.ndarray, workers: Workers
+    ) -> np.ndarray:
+        """Each term's largest χ² (float32) with a class it occurs in."""
+        best, total = np.zeros(self.n_columns, np.float32), class_totals.sum()
+
+        def score(s: slice) -> None:
+            _class_counts.best_chi2(self, s.start, s.stop, term_totals, class_totals, total, best)
+
+        workers.map(score, self.term_blocks())
+        return best
+
+
+def count_by_class(
+    rows: Rows,
+    labels: np.ndarray,
+    n_classes: int,
+    workers: Workers,
+    *,
+    row_ids: np.ndarray | None = None,
+    weights: np.ndarray | None = None,
+    tokens: bool = False,
+    held: np.ndarray | None = None,
+) -> tuple[ClassCounts, ClassCounts]:
+    """The counts without the `held` rows (bool, one a row), and with them.
+
+    Row row_ids[i] (by default row i) has the class labels[i], so a row may have several. A row adds
+    its weight (float64) for each of its terms, times the term's value if `tokens`.
+    """
+    keys, parts = labels, 1
+    if held is not None:
+        keys, parts = 2 * labels + (held if row_ids is None else held[row_ids]), 2
+    members, bounds = _class_counts.group(keys.astype(np.int32, copy=False), n_classes * parts)
+    if row_ids is not None:
+        members = row_ids[members].astype(np.int32, copy=False)
+    work = offsets_of(rows.sizes[members])[bounds[::parts]]
+    room = offsets_of(np.minimum(np.diff(work), rows.n_columns) + 1)
+    columns, counts = np.empty(room[-1], np.int32), np.empty(room[-1])
+    kept = ClassCounts(room[:-1], np.empty(n_classes, np.int64), columns, counts, rows.n_columns)
+    every = kept if held is None else replace(kept, counts=np.empty(room[-1]))
+    tallies = Scratch(lambda: _class_counts.Tally(rows.n_columns, parts))
+
+    def count(classes: slice) -> None:
+        with tallies.borrow() as tally:
+            first, last = classes.start, classes.stop
+            tally.count(rows, members, bounds, first, last, weights, tokens, kept, every.counts)
+
+    workers.map(count, cut(work, TASK_ENTRIES))
+    return kept, every
+
+
+def rows_with_term(rows: Rows, workers: Workers) -> np.ndarray:
+    """The document frequency of each column, as float64."""
+    shares = (np.arange(len(rows)) * workers.threads // max(1, len(rows))).astype(np.int32)
+    return count_by_class(rows, shares, workers.threads, workers)[0].term_totals(workers)

@@ -1,0 +1,62 @@
+"""Kernels for held-out rows: finding repeated ones, and scoring a blend (csrc/blend.h)."""
+
+include "../_dispatch.pxi"
+
+cdef extern from "blend.h" nogil:
+    enum:
+        FM_MOST_MODELS
+
+    double fm_blend_loss "FM(fm_blend_loss)"(
+        const float*, int, int64_t, int64_t, int64_t, const int32_t*, const double*, const double*,
+        double*, double*)
+
+
+def fingerprints(corpus, int64_t first, int64_t last, out):
+    """Mixes the tokens of rows [first, last) into `out` (int64, one a row)."""
+    cdef const int32_t* ids = ints(corpus.ids)
+    cdef const int64_t* offsets = longs(corpus.offsets)
+    cdef uint64_t* prints = <uint64_t*> longs(out)
+    cdef uint64_t mixed
+    cdef int64_t row, at, length
+    with nogil:
+        for row in range(first, last):
+            length = offsets[row + 1] - offsets[row]
+            mixed = (prints[row] + length + 1) * 0x9E3779B97F4A7C15ULL
+            at = offsets[row]
+            while at < offsets[row + 1]:
+                mixed = (mixed ^ mixed >> 32 ^ ids[at]) * 0x9E3779B97F4A7C15ULL
+                at += 1 + length // 32  # a sample tells long texts apart well enough
+            prints[row] = mixed
+
+
+def first_rows(prints):
+    """For each row, the first row (int32) with the same fingerprint."""
+    cdef int64_t row, count = len(prints)
+    cdef int bits = int(count).bit_length() + 1
+    table, firsts = np.full(<int64_t> 1 << bits, -1, np.int32), np.empty(count, np.int32)
+    cdef const uint64_t* key = <uint64_t*> longs(prints)
+    cdef int32_t* slots = ints(table)
+    cdef int32_t* first = ints(firsts)
+    cdef uint64_t at
+    with nogil:
+        for row in range(count):
+            at = key[row] >> (64 - bits)
+            while slots[at] >= 0 and key[slots[at]] != key[row]:
+                at = (at + 1) & ((1ULL << bits) - 1)
+            if slots[at] < 0:
+                slots[at] = row
+            first[row] = slots[at]
+    return firsts
+
+
+def blend_loss(scores, int64_t n_classes, labels, weights, mix):
+    """The loss, its gradient and its Hessian. `scores` is (n_models, n_rows, stride)."""
+    n_models, n_rows, stride = scores.shape
+    if n_models > FM_MOST_MODELS:
+        raise ValueError("too many models to blend")
+    gradient, hessian = np.zeros(n_models), np.zeros((n_models, n_models))
+    loss = fm_blend_loss(
+        floats(scores), n_models, n_rows, n_classes, stride, ints(labels), doubles(weights),
+        doubles(mix), doubles(gradient), doubles(hessian),
+    )
+    return loss, gradient, hessian

@@ -1,0 +1,157 @@
+"""What every fitted model offers, whatever computes its results."""
+
+import os
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fastme.features.terms import Terms
+from fastme.models import checks
+from fastme.models.labels import check_weights, class_array, encode_labels
+from fastme.store import container
+from fastme.text.tokenizer import Split, Tokenizer
+
+Arrays = dict[str, np.ndarray]
+
+
+@dataclass(kw_only=True, eq=False)
+class Model:
+    """Anything fitted on text that can be saved. A subclass has `kind`, `describe` and `restore`."""
+
+    kind: ClassVar[str]
+
+    tokenizer: Tokenizer
+    field_names: list[str] | None = None
+    settings: dict[str, Any] = field(default_factory=dict)  # as asked for, so fits can be repeated
+    notes: dict[str, Any] = field(default_factory=dict)  # JSON values kept with the model
+
+    def describe(self) -> tuple[dict[str, Any], Arrays]:
+        """The subclass's own JSON values and arrays."""
+        raise NotImplementedError
+
+    @classmethod
+    def restore(cls, saved: dict[str, Any], arrays: Arrays, **common: Any) -> "Model":
+        """Undoes `describe`. It must check whatever C will rely on: the file may be a stranger's."""
+        raise NotImplementedError
+
+    def header(self) -> dict[str, Any]:
+        """What all kinds of model save."""
+        return {
+            "kind": self.kind,
+            "tokenizer": self.tokenizer.describe(),
+            "field_names": self.field_names,
+            "settings": self.settings,
+            "notes": self.notes,
+        }
+
+    @classmethod
+    def read_header(cls, header: dict[str, Any], split: Split) -> dict[str, Any]:
+        """Undoes `header`, as keyword arguments."""
+        return {
+            "tokenizer": Tokenizer.restore(header["tokenizer"], split),
+            "field_names": header["field_names"],
+            "settings": dict(header["settings"]),
+            "notes": dict(header["notes"]),
+        }
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        own, arrays = self.describe()
+        container.write(path, {**self.header(), "model": own}, arrays)
+
+
+@dataclass(kw_only=True, eq=False)
+class TextModel(Model):
+    """A classifier. A subclass also has `n_fields`, `predict_log_proba` and `rank`."""
+
+    multilabel: ClassVar[bool] = False
+
+    classes: np.ndarray
+    threshold: float | None = None
+
+    @property
+    def n_fields(self) -> int:
+        raise NotImplementedError
+
+    def predict_log_proba(self, texts: Any, threads: int | None = None) -> np.ndarray:
+        """float64 (n_rows, n_classes)."""
+        raise NotImplementedError
+
+    def rank(self, texts: Any, k: int, threads: int | None = None) -> tuple[np.ndarray, ...]:
+        """The k best classes (int32) and their probabilities, and whether any term was known."""
+        raise NotImplementedError
+
+    def predict_proba(self, texts: Any, threads: int | None = None) -> np.ndarray:
+        return np.exp(self.predict_log_proba(texts, threads))
+
+    @staticmethod
+    def accepts(probability: np.ndarray, known: np.ndarray, threshold: float | None) -> np.ndarray:
+        """False where the model abstains."""
+        if threshold is None:
+            return np.ones(len(known), bool)
+        return known & (probability >= checks.fraction("threshold", threshold))
+
+    def predict(self, texts: Any, threads: int | None = None) -> np.ndarray:
+        top, probabilities, known = self.rank(texts, 1, threads)
+        labels = self.classes.take(top[:, 0])
+        if self.threshold is not None:
+            labels = labels.astype(object)
+            labels[~self.accepts(probabilities[:, 0], known, self.threshold)] = None
+        return labels
+
+    def top_k(
+        self, texts: Any, k: int, threads: int | None = None
+    ) -> list[list[tuple[Any, float]]]:
+        top, probabilities, _ = self.rank(texts, k, threads)
+        rows = zip(self.classes.take(top).tolist(), probabilities.tolist(), strict=True)
+        return [list(zip(labels, values, strict=True)) for labels, values in rows]
+
+    def accuracy(self, texts: Any, labels: Any, sample_weight: Any, threads: int | None) -> float:
+        predicted = self.predict(texts, threads)
+        classes, codes = encode_labels(labels, len(predicted))
+        right = predicted.astype(object) == classes.astype(object)[codes]
+        return float(np.average(right, weights=check_weights(sample_weight, len(right))))
+
+    def header(self) -> dict[str, Any]:
+        return {**super().header(), "classes": self.classes.tolist(), "threshold": self.threshold}
+
+    @classmethod
+    def read_header(cls, header: dict[str, Any], split: Split) -> dict[str, Any]:
+        return super().read_header(header, split) | {
+            "classes": class_array(header["classes"]),
+            "threshold": checks.threshold(header["threshold"]),
+        }
+
+
+def describe_fields(vocabularies: list[Terms]) -> tuple[list[dict[str, Any]], Arrays]:
+    fields, arrays = [], {}
+    for i, terms in enumerate(vocabularies):
+        settings, own = terms.describe()
+        fields.append(settings)
+        arrays |= prefixed(f"field{i}", own)
+    return fields, arrays
+
+
+def restore_fields(fields: list[dict[str, Any]], arrays: Arrays) -> list[Terms]:
+    if not fields:
+        raise ValueError("it has no fields")
+    return [
+        Terms.restore(settings, under(f"field{i}", arrays)) for i, settings in enumerate(fields)
+    ]
+
+
+def prefixed(prefix: str, arrays: Arrays) -> Arrays:
+    return {f"{prefix}.{name}": array for name, array in arrays.items()}
+
+
+def under(prefix: str, arrays: Arrays) -> Arrays:
+    """Undoes `prefixed`."""
+    start = f"{prefix}."
+    return {name[len(start) :]: array for name, array in arrays.items() if name.startswith(start)}
+
+
+def expect(arrays: Arrays, name: str, dtype: Any, shape: tuple[int, ...]) -> np.ndarray:
+    """A saved array, if it has that type and shape."""
+    if arrays[name].dtype != dtype or arrays[name].shape != shape:
+        raise ValueError(f"its array {name!r} does not fit the rest")
+    return arrays[name]

@@ -1,0 +1,46 @@
+"""Which training rows to hold out."""
+
+import numpy as np
+
+from fastme.features._class_counts import group
+from fastme.models import _holdout
+from fastme.parallel import Workers, cut
+from fastme.text.corpus import Corpus
+
+STRETCHES = 4
+SHARD_TOKENS = 1 << 20
+
+
+class Folds:
+    """Gives each row a position in [0, 1); a fold is a range of positions.
+
+    Neighbouring rows often come from one document, thread or day, and a random split would put
+    such relatives on both sides and overstate the accuracy. So a fold is a few unbroken stretches
+    of each class. Identical texts share a position, and each class's first text is in no fold.
+    """
+
+    def __init__(
+        self, corpora: list[Corpus], labels: np.ndarray, n_classes: int, workers: Workers, seed: int
+    ) -> None:
+        prints = np.zeros(len(labels), np.int64)
+        for corpus in corpora:
+            workers.map(
+                lambda s, c=corpus: _holdout.fingerprints(c, s.start, s.stop, prints),  # type: ignore[misc]
+                cut(corpus.offsets, SHARD_TOKENS),
+            )
+        firsts = _holdout.first_rows(prints)
+        self.original = firsts == np.arange(len(labels), dtype=np.int32)
+        order, bounds = group(labels, n_classes)
+        sizes = np.diff(bounds)
+        shifts = np.random.default_rng(seed).random(n_classes)
+        steps = STRETCHES / np.maximum(sizes, 2 * STRETCHES + 1)
+        turns = np.arange(len(labels)) * np.repeat(steps, sizes)
+        turns += np.repeat(shifts - bounds[:-1] * steps, sizes)
+        positions = np.empty(len(labels), np.float32)
+        positions[order] = turns - np.floor(turns)
+        positions[firsts[order[bounds[:-1][sizes > 0]]]] = np.nan
+        self.positions = positions[firsts]
+
+    def held(self, low: float, high: float) -> np.ndarray:
+        """bool, one a row. Score only those that are also `original`, to count each text once."""
+        return (self.positions >= low) & (self.positions < high)

@@ -1,0 +1,57 @@
+"""Texts, labels and weights, checked against each other and tokenised."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fastme.models.labels import check_weights, class_factors, encode_labels, require_two_classes
+from fastme.parallel import Workers
+from fastme.text.corpus import Corpus, scan
+from fastme.text.inputs import column_names, read_fields
+from fastme.text.tokenizer import Tokenizer
+
+
+@dataclass
+class TrainingSet:
+    tokenizer: Tokenizer
+    corpora: list[Corpus]  # one a field
+    field_names: list[str] | None
+    classes: np.ndarray
+    labels: np.ndarray  # int32 (n_rows,), indices of `classes`
+    weights: np.ndarray  # float64 (n_rows,): sample weight times class weight, all positive
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @classmethod
+    def read(
+        cls,
+        texts: Any,
+        labels: Any,
+        tokenizer: Tokenizer,
+        workers: Workers,
+        *,
+        sample_weight: Any = None,
+        class_weight: Any = None,
+        edges: bool = False,
+    ) -> "TrainingSet":
+        """Rows of weight zero are left out, as if they had not been given."""
+        fields = read_fields(texts, tokenizer)
+        classes, codes = encode_labels(labels, len(fields[0]))
+        weights = check_weights(sample_weight, len(codes))
+        if class_weight is not None:
+            weights *= class_factors(class_weight, classes, np.bincount(codes, weights))[codes]
+        if not weights.all():
+            kept = np.flatnonzero(weights)
+            if not len(kept):
+                raise ValueError("class_weight leaves every row with a weight of zero")
+            present, codes = np.unique(codes[kept], return_inverse=True)
+            classes, codes, weights = classes[present], codes.astype(np.int32), weights[kept]
+            fields = [field.take(kept) for field in fields]
+        require_two_classes(classes)
+        corpora = [scan(field, tokenizer, workers, edges=edges) for field in fields]
+        if not any(len(corpus.ids) for corpus in corpora):
+            raise ValueError("the texts hold no words to learn from")
+        names = column_names(texts) if len(fields) > 1 else None
+        return cls(tokenizer, corpora, names, classes, codes, weights)
