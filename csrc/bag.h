@@ -10,62 +10,85 @@
 typedef struct {
     fm_ngrams ngrams;
     int order, edges;
-    int32_t first_gram, n_terms;
+    int32_t first_gram;
 } fm_terms;
 
-/* One thread's scratch. Between texts, `tally` is all zero. */
 typedef struct {
-    uint32_t *tally; /* tally[id + 1] counts term id; tally[0] counts unknown ones */
-    fm_buffer words, chain, distinct;
-    int64_t size; /* of `distinct`, which may list FM_UNKNOWN */
+    int32_t id;
+    uint32_t count; /* 0 in a free cell */
+} fm_cell;
+
+/* One thread's scratch; zeroed, it is ready. Terms are counted in a hash table sized for the text,
+ * which stays in the first-level cache where an array over all terms would not. */
+typedef struct {
+    fm_buffer cells; /* all free between texts */
+    fm_buffer used;  /* the `size` cells in use, in order of arrival */
+    fm_buffer words, chain;
+    int64_t size;
+    int bits; /* the table has 2^bits cells */
 } fm_bag;
 
-static inline int fm_bag_init(fm_bag *bag, int64_t n_terms) {
-    bag->tally = fm_allocate_zeros(4 * ((size_t)n_terms + 1));
-    return bag->tally ? 0 : FM_NO_MEMORY;
-}
-
 static inline void fm_bag_free(fm_bag *bag) {
-    free(bag->tally);
+    free(bag->cells.data);
+    free(bag->used.data);
     free(bag->words.data);
     free(bag->chain.data);
-    free(bag->distinct.data);
 }
 
 /* Starts a text. The caller writes its `length` word ids to the place returned (NULL: no memory). */
 static inline int32_t *fm_bag_open(fm_bag *bag, int64_t length) {
     int32_t *words = fm_reserve(&bag->words, 4 * ((size_t)length + 2), 0);
-    bag->size = 0;
+    bag->size = bag->bits = 0;
     if (!words) return NULL;
     words[0] = words[length + 1] = FM_EDGE;
     return words + 1;
 }
 
-/* Counts terms. Returns the list of distinct ones (NULL: no memory). */
-FM_INLINE int32_t *fm_bag_add(fm_bag *bag, const int32_t *ids, int64_t count) {
-    int64_t size = bag->size;
-    int32_t *distinct = fm_reserve(&bag->distinct, 4 * (size_t)(size + count + 1), 4 * (size_t)size);
-    uint32_t *tally = bag->tally + 1;
-    for (int64_t i = 0; distinct && i < count; i++) {
-        distinct[size] = ids[i];
-        size += !tally[ids[i]]++;
+/* Makes the table large enough for `size` distinct terms. */
+FM_DECLARE(int, fm_bag_grow, (fm_bag *bag, int64_t size));
+
+FM_INLINE uint32_t fm_bag_cell(const fm_cell *cells, int bits, int32_t id) {
+    uint32_t at = (uint32_t)id * 0x9E3779B1u >> (32 - bits);
+    for (;; at = (at + 1) & (UINT32_MAX >> (32 - bits))) {
+        uint32_t other = (uint32_t)(cells[at].id ^ id) & -(uint32_t)(cells[at].count != 0);
+        __asm__("" : "+r"(other)); /* one rare branch, where two would often be mispredicted */
+        if (FM_LIKELY(!other)) break;
     }
-    bag->size = size;
-    return distinct;
+    return at;
+}
+
+/* Counts terms; FM_UNKNOWN counts like any other. */
+FM_INLINE int fm_bag_add(fm_bag *bag, const int32_t *ids, int64_t count) {
+    for (int64_t first = 0; first < count; first += 256) {
+        int64_t size = bag->size, last = FM_MIN(first + 256, count);
+        if (4 * (size + last - first) > 1ll << bag->bits && FM(fm_bag_grow)(bag, size + 256))
+            return FM_NO_MEMORY;
+        fm_cell *cells = bag->cells.data;
+        uint32_t *used = bag->used.data;
+        const int bits = bag->bits;
+        for (int64_t i = first; i < last; i++) {
+            uint32_t at = fm_bag_cell(cells, bits, ids[i]), before = cells[at].count;
+            cells[at] = (fm_cell){ids[i], before + 1};
+            used[size] = at;
+            size += !before;
+        }
+        bag->size = size;
+    }
+    return 0;
 }
 
 /* Moves the known terms and their counts out, and returns how many. The outputs need room for
- * bag->size entries; `columns` may be the bag's own list. */
+ * bag->size entries. */
 FM_INLINE int64_t fm_bag_empty(fm_bag *bag, int32_t first_column, int32_t *columns, float *values) {
-    const int32_t *distinct = bag->distinct.data;
-    uint32_t *tally = bag->tally + 1;
+    const uint32_t *used = bag->used.data;
+    fm_cell *cells = bag->cells.data;
     int64_t count = 0;
     for (int64_t i = 0, size = bag->size; i < size; i++) {
-        int32_t id = distinct[i];
-        columns[count] = first_column + id;
-        values[count] = (float)tally[id];
-        tally[id] = 0;
-        count += id != FM_UNKNOWN;
+        fm_cell cell = cells[used[i]];
+        cells[used[i]].count = 0;
+        columns[count] = first_column + cell.id;
+        values[count] = (float)(int32_t)cell.count;
+        count += cell.id != FM_UNKNOWN;
     }
     return count;
 }
@@ -83,7 +106,7 @@ typedef struct {
     int32_t first_column;
 } fm_field;
 
-FM_INLINE int32_t *fm_bag_add_grams(fm_bag *bag, const fm_field *field, int32_t word) {
+FM_INLINE int fm_bag_add_grams(fm_bag *bag, const fm_field *field, int32_t word) {
     const int64_t *range = field->gram_offsets + word;
     return fm_bag_add(bag, field->gram_ids + range[0], range[1] - range[0]);
 }

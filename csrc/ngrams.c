@@ -1,6 +1,6 @@
 #include "ngrams.h"
 
-#define BATCH 64 /* pairs hashed and prefetched before the first is looked up */
+#define AHEAD 64 /* pairs between the prefetch of a bucket and its use */
 
 FM_INLINE uint64_t key_of(int32_t prefix, int32_t word) {
     return (uint64_t)(uint32_t)prefix << 32 | (uint32_t)word;
@@ -18,7 +18,7 @@ FM_INLINE fm_bucket *after(fm_ngrams table, fm_bucket *bucket) {
 
 void FM(fm_ngrams_insert)(fm_ngrams table, const int32_t *pairs, int64_t count, int32_t first_id) {
     for (int64_t i = 0; i < count; i++) {
-        const int32_t *ahead = pairs + 2 * FM_MIN(i + 32, count - 1);
+        const int32_t *ahead = pairs + 2 * FM_MIN(i + AHEAD, count - 1);
         __builtin_prefetch(home_of(table, key_of(ahead[0], ahead[1])), 1);
         uint64_t key = key_of(pairs[2 * i], pairs[2 * i + 1]);
         fm_bucket *bucket = home_of(table, key);
@@ -30,29 +30,30 @@ void FM(fm_ngrams_insert)(fm_ngrams table, const int32_t *pairs, int64_t count, 
 
 void FM(fm_ngrams_find)(fm_ngrams table, const int32_t *prefixes, const int32_t *words,
                         int64_t count, int32_t *ids) {
-    for (int64_t first = 0; first < count; first += BATCH) {
-        int size = (int)FM_MIN(BATCH, count - first);
-        fm_bucket *homes[BATCH];
-        for (int j = 0; j < size; j++) {
-            homes[j] = home_of(table, key_of(prefixes[first + j], words[first + j]));
-            __builtin_prefetch(homes[j]);
+    fm_bucket *homes[AHEAD];
+    for (int64_t i = 0; i < FM_MIN(AHEAD, count); i++)
+        __builtin_prefetch(homes[i] = home_of(table, key_of(prefixes[i], words[i])));
+    for (int64_t i = 0; i < count; i++) {
+        const uint64_t key = key_of(prefixes[i], words[i]);
+        fm_bucket **home = homes + (i & (AHEAD - 1)), *bucket = *home;
+        if (i + AHEAD < count)
+            __builtin_prefetch(*home = home_of(table, key_of(prefixes[i + AHEAD], words[i + AHEAD])));
+        uint32_t found = 0;
+        for (;; bucket = after(table, bucket)) {
+            for (int k = 0; k < FM_BUCKET_SIZE; k++)
+                found |= bucket->ids[k] & -(uint32_t)(bucket->keys[k] == key);
+            if (FM_LIKELY(bucket->overflowed <= found)) break;
         }
-        for (int j = 0; j < size; j++) {
-            uint64_t key = key_of(prefixes[first + j], words[first + j]);
-            uint32_t found = 0;
-            for (fm_bucket *bucket = homes[j];; bucket = after(table, bucket)) {
-                for (int k = 0; k < FM_BUCKET_SIZE; k++)
-                    found |= bucket->ids[k] & -(uint32_t)(bucket->keys[k] == key);
-                if (FM_LIKELY(bucket->overflowed <= found)) break;
-            }
-            ids[first + j] = (int32_t)found - 1;
-        }
+        ids[i] = (int32_t)found - 1;
     }
 }
 
 int FM(fm_ngrams_scatter)(fm_ngrams table, fm_tokens tokens, int64_t first, int64_t last, int order,
                           int edges, const uint8_t *allowed, fm_cursor *cursors, uint32_t *entries) {
     fm_buffer buffer = {0};
+    enum { QUEUE = 256 }; /* entries are stored in bursts, once their addresses are known */
+    uint32_t places[QUEUE], values[QUEUE];
+    int waiting = 0;
     for (int64_t row = first; row < last; row++) {
         int64_t length = tokens.offsets[row + 1] - tokens.offsets[row], size = length + 2 * edges;
         if (!length) continue;
@@ -68,10 +69,15 @@ int FM(fm_ngrams_scatter)(fm_ngrams table, fm_tokens tokens, int64_t first, int6
             int32_t prefix = prefixes[i], word = words[i + order - 1];
             if (prefix < 0 || (allowed && !(allowed[word] & allowed[words[i + order - 2]]))) continue;
             fm_cursor cursor = cursors[word];
-            entries[cursor.next] = 2 * (uint32_t)prefix + (cursor.last_row != stamp);
             cursors[word] = (fm_cursor){cursor.next + 1, stamp};
+            __builtin_prefetch(entries + (places[waiting] = cursor.next), 1);
+            values[waiting] = 2 * (uint32_t)prefix + (cursor.last_row != stamp);
+            if (++waiting < QUEUE) continue;
+            for (waiting = 0; waiting < QUEUE; waiting++) entries[places[waiting]] = values[waiting];
+            waiting = 0;
         }
     }
+    for (int i = 0; i < waiting; i++) entries[places[i]] = values[i];
     free(buffer.data);
     return 0;
 }

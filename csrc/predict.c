@@ -7,7 +7,7 @@ static int add_grams(fm_predictor *scratch, const fm_reader *reader, const int32
     const fm_spans spans = scratch->scanner.spans;
     for (int64_t i = 0; i < spans.count; i++) {
         if (words[i] != FM_UNKNOWN) {
-            if (!fm_bag_add_grams(&scratch->bag, &reader->field, words[i])) return FM_NO_MEMORY;
+            if (fm_bag_add_grams(&scratch->bag, &reader->field, words[i])) return FM_NO_MEMORY;
             continue;
         }
         if (FM(fm_cut)(&scratch->cutter, spans.bytes + spans.starts[i], spans.ends[i] - spans.starts[i],
@@ -18,7 +18,7 @@ static int add_grams(fm_predictor *scratch, const fm_reader *reader, const int32
         if (!ids) return FM_NO_MEMORY;
         FM(fm_lexicon_find)(reader->grams, scratch->cutter.spans, ids);
         for (int64_t j = 0; j < count; j++) ids[j] += ids[j] < 0 ? 0 : reader->field.terms.first_gram;
-        if (!fm_bag_add(&scratch->bag, ids, count)) return FM_NO_MEMORY;
+        if (fm_bag_add(&scratch->bag, ids, count)) return FM_NO_MEMORY;
     }
     return 0;
 }
@@ -41,11 +41,13 @@ int64_t FM(fm_predict)(fm_predictor *scratch, const fm_model *model, const fm_te
         if (unknown < 0 || (reader->longest_gram && add_grams(scratch, reader, words)))
             return FM_NO_MEMORY;
         float *values = fm_reserve(&scratch->values, 4 * (size_t)bag->size, 0);
-        if (!values) return FM_NO_MEMORY;
-        int32_t *columns = bag->distinct.data;
+        int32_t *columns = fm_reserve(&scratch->columns, 4 * (size_t)bag->size, 0);
+        if (!values || !columns) return FM_NO_MEMORY;
         int64_t count = fm_bag_empty(bag, reader->field.first_column, columns, values);
-        for (int64_t i = 0; stride > 1 && i < FM_MIN(count, 64); i++)
+        for (int64_t i = 0; i < FM_MIN(count, 1024); i++) {
+            __builtin_prefetch(model->weighting.scales + columns[i]);
             __builtin_prefetch(model->weights + columns[i] * stride);
+        }
         FM(fm_weigh)(&model->weighting, columns, values, count, unknown);
         FM(fm_add_scores)(model->weights, stride, columns, values, count, scores);
         known += count;

@@ -21,11 +21,11 @@ typedef struct {
     int64_t n_scores, stride;    /* n_scores is 1 for two classes */
 } fm_model;
 
-/* One thread's scratch. The bag is initialised for the largest field. */
+/* One thread's scratch; zeroed, it is ready. */
 typedef struct {
     fm_scanner scanner, cutter;
     fm_bag bag;
-    fm_buffer values, gram_ids, scores;
+    fm_buffer columns, values, gram_ids, scores;
 } fm_predictor;
 
 /* Scores row `row` of the fields. Sets *scores to n_scores values, valid until the next call.
@@ -37,6 +37,7 @@ static inline void fm_predictor_free(fm_predictor *scratch) {
     fm_scanner_free(&scratch->scanner);
     fm_scanner_free(&scratch->cutter);
     fm_bag_free(&scratch->bag);
+    free(scratch->columns.data);
     free(scratch->values.data);
     free(scratch->gram_ids.data);
     free(scratch->scores.data);

@@ -26,7 +26,6 @@ cdef extern from "bag.h" nogil:
         int order
         int edges
         int32_t first_gram
-        int32_t n_terms
 
     ctypedef struct fm_field:
         fm_terms terms
@@ -36,7 +35,6 @@ cdef extern from "bag.h" nogil:
         const int32_t* gram_ids
         int32_t first_column
 
-    int fm_bag_init(fm_bag*, int64_t)
     void fm_bag_free(fm_bag*)
     void fm_ngrams_insert "FM(fm_ngrams_insert)"(fm_ngrams, const int32_t*, int64_t, int32_t)
     void fm_ngrams_find "FM(fm_ngrams_find)"(

@@ -71,7 +71,7 @@ def place(pairs, positions, out):
 
 cdef fm_terms view_terms(object terms) except *:
     cdef NgramTable table = terms.table
-    return fm_terms(table.table, terms.order, terms.edges, terms.first_gram, len(terms))
+    return fm_terms(table.table, terms.order, terms.edges, terms.first_gram)
 
 
 cdef fm_field view_field(object field) except *:
@@ -83,10 +83,7 @@ cdef fm_field view_field(object field) except *:
 
 
 cdef class Bag:
-    """One thread's scratch for counting up to `n_terms` terms."""
-
-    def __init__(self, int64_t n_terms):
-        check(fm_bag_init(&self.bag, n_terms))
+    """One thread's scratch for counting terms."""
 
     def __dealloc__(self):
         fm_bag_free(&self.bag)

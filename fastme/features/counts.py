@@ -67,7 +67,7 @@ def count_terms(
     )
     unknown = np.empty((n_rows, len(fields)), np.int32)
     workers.map(lambda terms: terms.table, vocabularies)
-    bags = Scratch(lambda: Bag(max(map(len, vocabularies))))
+    bags = Scratch(Bag)
 
     def count(shard: slice) -> None:
         with bags.borrow() as bag:

@@ -2,7 +2,7 @@
 
 from libc.math cimport exp, log
 
-from fastme.features._terms cimport fm_bag, fm_bag_init, fm_field, view_field
+from fastme.features._terms cimport fm_field, view_field
 from fastme.features._weighting cimport fm_weighting, view_weighting
 from fastme.text._scan cimport (
     Lexicon, Rules, Texts, fm_lexicon, fm_prefetch_text, fm_rules, fm_text, view_string,
@@ -29,7 +29,7 @@ cdef extern from "predict.h" nogil:
         int64_t stride
 
     ctypedef struct fm_predictor:
-        fm_bag bag
+        pass
 
     void fm_predictor_free(fm_predictor*)
     int64_t fm_predict "FM(fm_predict)"(
@@ -117,9 +117,6 @@ cdef class Answers:
 cdef class Scratch:
     cdef fm_predictor state
 
-    def __init__(self, int64_t n_terms):
-        check(fm_bag_init(&self.state.bag, n_terms))
-
     def __dealloc__(self):
         fm_predictor_free(&self.state)
 
@@ -130,7 +127,7 @@ cdef class Predictor:
     cdef fm_model model
     cdef object owner, memory
     cdef list idle
-    cdef int64_t n_classes, n_terms
+    cdef int64_t n_classes
     cdef bint plain
 
     def __init__(self, model, fields):
@@ -148,13 +145,12 @@ cdef class Predictor:
             floats(model.bias), floats(model.fallback), len(model.fallback), len(model.bias),
         )
         self.n_classes = len(model.classes)
-        self.n_terms = max([len(field.terms) for field in fields])
         self.plain = len(fields) == 1 and model.tokenizer.split is None
         self.idle = []
 
     cdef int fill(self, const fm_text** fields, int64_t first, int64_t last, Answers answers,
                   bint release) except -1:
-        cdef Scratch scratch = self.idle.pop() if self.idle else Scratch(self.n_terms)
+        cdef Scratch scratch = self.idle.pop() if self.idle else Scratch()
         if release:
             with nogil:
                 self.answer(&scratch.state, fields, first, last, answers)
