@@ -112,6 +112,22 @@ FM_INLINE float squared_norm(const float *values, int64_t count) {
     return sum;
 }
 
+/* A row's columns are distinct, so a group of weights may be read before any is written. That
+ * keeps loads from waiting on the addresses of earlier stores. */
+#define GROUP 8
+
+FM_INLINE void update_single(float *weights, const int32_t *columns, const float *values,
+                             int64_t count, float step) {
+    int64_t i = 0;
+    for (; i + GROUP <= count; i += GROUP) {
+        int64_t at[GROUP];
+        float sums[GROUP];
+        for (int j = 0; j < GROUP; j++) sums[j] = weights[at[j] = columns[i + j]] + values[i + j] * step;
+        for (int j = 0; j < GROUP; j++) weights[at[j]] = sums[j];
+    }
+    for (; i < count; i++) weights[columns[i]] += values[i] * step;
+}
+
 /* Adds values[i] * change to each row's weights, for a few vectors of classes at once. */
 FM_INLINE void update_tile(float *weights, int64_t stride, const int32_t *columns,
                            const float *values, int64_t count, const float *change,
@@ -119,7 +135,20 @@ FM_INLINE void update_tile(float *weights, int64_t stride, const int32_t *column
     fm_floats changes[4];
     int64_t at[4];
     for (int v = 0; v < vectors; v++) at[v] = places[v], changes[v] = fm_load(change + at[v]);
-    for (int64_t i = 0; i < count; i++) {
+    const int group = GROUP / vectors;
+    int64_t i = 0;
+    for (; i + group <= count; i += group) {
+        float *row[GROUP];
+        fm_floats sums[GROUP];
+        for (int j = 0; j < group; j++) {
+            row[j] = weights + columns[i + j] * stride;
+            for (int v = 0; v < vectors; v++)
+                sums[j * vectors + v] = fm_load(row[j] + at[v]) + values[i + j] * changes[v];
+        }
+        for (int j = 0; j < group; j++)
+            for (int v = 0; v < vectors; v++) fm_store(row[j] + at[v], sums[j * vectors + v]);
+    }
+    for (; i < count; i++) {
         float *row = weights + columns[i] * stride, value = values[i];
         for (int v = 0; v < vectors; v++)
             fm_store(row + at[v], fm_load(row + at[v]) + value * changes[v]);
@@ -156,6 +185,11 @@ FM_INLINE int pass(const fm_dual *problem, const int32_t *order, int64_t n_rows,
         if (update) /* the dual's curvature along this row */
             a = fmaxf(damping * cost * (squared_norm(values, count) + intercept * intercept), 1e-9f);
 
+        if (i + 1 < n_rows) { /* the next row's weights arrive while this row's step is solved */
+            int64_t start = rows.starts[order[i + 1]];
+            for (int64_t j = start; j < FM_MIN(rows.ends[order[i + 1]], start + 64); j++)
+                __builtin_prefetch(weights + rows.columns[j] * stride);
+        }
         if (stride == 1) {
             measure_logistic(*scores, *q, cost, sums);
             if (!update) continue;
@@ -164,15 +198,10 @@ FM_INLINE int pass(const fm_dual *problem, const int32_t *order, int64_t n_rows,
             float step = damping * cost * (*q - share);
             *q = share;
             *bias += intercept * step;
-            for (int64_t j = 0; j < count; j++) weights[columns[j]] += values[j] * step;
+            update_single(weights, columns, values, count, step);
             continue;
         }
 
-        if (i + 1 < n_rows) { /* the next row's weights arrive while this row's step is solved */
-            int64_t start = rows.starts[order[i + 1]];
-            for (int64_t j = start; j < FM_MIN(rows.ends[order[i + 1]], start + 64); j++)
-                __builtin_prefetch(weights + rows.columns[j] * stride);
-        }
         fm_floats mu = measure_softmax(scores, q, stride, cost, sums);
         if (!update) continue;
         EACH_VECTOR(k) fm_store(scores + k, fm_load(scores + k) + a * fm_load(q + k));

@@ -27,12 +27,13 @@ FM_INLINE void dot_tile(const float *weights, int64_t stride, const int32_t *col
 
 FM_INLINE float dot_single(const float *weights, const int32_t *columns, const float *values,
                            int64_t count) {
-    float sums[4] = {0};
+    fm_floats sums = {0};
     int64_t i = 0;
-    for (; i + 4 <= count; i += 4)
-        for (int j = 0; j < 4; j++) sums[j] += values[i + j] * weights[columns[i + j]];
-    for (; i < count; i++) sums[0] += values[i] * weights[columns[i]];
-    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    for (; i + FM_LANES <= count; i += FM_LANES)
+        sums += fm_load(values + i) * fm_gather(weights, columns + i);
+    float sum = fm_sum_lanes(sums)[0];
+    for (; i < count; i++) sum += values[i] * weights[columns[i]];
+    return sum;
 }
 
 void FM(fm_add_scores)(const float *weights, int64_t stride, const int32_t *columns,

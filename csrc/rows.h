@@ -12,7 +12,7 @@ typedef struct {
 } fm_rows;
 
 FM_INLINE void fm_prefetch_row(fm_rows rows, int64_t row) {
-    int64_t end = FM_MIN(rows.ends[row], rows.starts[row] + 128);
+    int64_t end = FM_MIN(rows.ends[row], rows.starts[row] + 512);
     for (int64_t at = rows.starts[row] & ~15; at < end; at += 16) {
         __builtin_prefetch(rows.columns + at);
         __builtin_prefetch(rows.values + at);

@@ -47,6 +47,12 @@ FM_INLINE fm_floats fm_load(const float *from) {
     return v;
 }
 
+FM_INLINE fm_floats fm_gather(const float *from, const int32_t *places) {
+    fm_floats v;
+    for (int lane = 0; lane < FM_LANES; lane++) v[lane] = from[places[lane]];
+    return v;
+}
+
 FM_INLINE void fm_store(float *to, fm_floats v) { memcpy(to, &v, sizeof v); }
 
 FM_INLINE fm_floats fm_splat(float x) { return x - (fm_floats){0}; }

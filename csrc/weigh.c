@@ -11,8 +11,7 @@ void FM(fm_weigh)(const fm_weighting *weighting, const int32_t *columns, float *
     fm_floats squares = {0};
     int64_t i = 0;
     for (; i + FM_LANES <= count; i += FM_LANES) {
-        fm_floats value = fm_load(values + i), scale;
-        for (int lane = 0; lane < FM_LANES; lane++) scale[lane] = scales[columns[i + lane]];
+        fm_floats value = fm_load(values + i), scale = fm_gather(scales, columns + i);
         value = (sublinear ? 1.0f + fm_log(value) : value) * scale;
         fm_store(values + i, value);
         squares += value * value;

@@ -77,8 +77,8 @@ class DualAscent:
 
 def solve(problem: Problem, workers: Workers, *, tol: float, max_iter: int, seed: int) -> Solution:
     """Stops when the duality gap proves the objective within `tol` of its optimum, relatively."""
-    solver = DualAscent(problem, workers, seed, count_blocks(problem))
-    history, before, negligible = [], np.inf, COARSEST
+    solver = DualAscent(problem, workers, seed, 1)  # damped blocks need twice the passes here
+    history, before, negligible = [], np.inf, COARSEST / problem.n_classes
     for _ in range(max_iter):
         gap, entropy = solver.sweep(solver.all_rows, negligible)
         dual = max(entropy - solver.penalty(), 1e-300)
@@ -90,5 +90,6 @@ def solve(problem: Problem, workers: Workers, *, tol: float, max_iter: int, seed
             history[-1] = dual + exact_gap
             if exact_gap <= tol * dual:
                 return Solution(solver.weights, history, True)
-        before, negligible = max(gap, 1e-300), min(negligible, max(gap / dual, tol) / 100)
+        before = max(gap, 1e-300)
+        negligible = min(negligible * 0.7, max(gap / dual, tol) / (10 * problem.n_classes))
     return Solution(solver.weights, history, False)
