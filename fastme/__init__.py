@@ -15,10 +15,18 @@ if TYPE_CHECKING:
 __version__ = "0.1.0.dev0"
 
 _MODULES = {
+    "CRMRVectorizer": "crmr",
+    "ContextExpander": "context",
     "MaxEnt": "maxent",
+    "MixtureClassifier": "mixture",
+    "MultinomialMixture": "clustering",
+    "NgramClassifier": "ngram",
+    "TermSelector": "selection",
     "TextClassifier": "text_classifier",
     "Vectorizer": "vectorizer",
+    "WeightedMaxEntClassifier": "wmem",
     "load": "loading",
+    "term_scores": "selection",
 }
 __all__ = sorted(_MODULES)
 

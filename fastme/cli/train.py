@@ -5,45 +5,41 @@ import sys
 
 from ..progress import training_bar
 from . import options
+from .kinds import KINDS
 
-_strength = options.checked(
-    lambda text: text if text == "auto" else float(text),
-    lambda value: value == "auto" or 0 < value < float("inf"),
-    "'auto' or a positive number",
-)
 _seed = options.checked(int, lambda value: 0 <= value < 2**32, "a whole number from 0 to 2^32 - 1")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", nargs="+", metavar="DATA", help="files, folders, or - for stdin")
     parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the file to write")
-    parser.add_argument(
-        "-C", type=_strength, default="auto", help="inverse regularisation (default: auto)"
-    )
-    parser.add_argument(
-        "--class-weight", choices=["balanced"], help="give every class the same total weight"
-    )
+    parser.add_argument("--model", choices=KINDS, default="maxent", help="default: maxent")
     parser.add_argument("--seed", type=_seed, default=0, metavar="N", help="default: 0")
     options.add_common(parser, labelled=True)
+    flags: dict[str, str] = {}  # by dest
+    for name, kind in KINDS.items():
+        group = parser.add_argument_group(f"--model {name}", kind.__doc__)
+        for flag, keywords in kind.OPTIONS.items():
+            if flag not in flags.values():
+                flags[group.add_argument(flag, default=argparse.SUPPRESS, **keywords).dest] = flag
+    parser.set_defaults(model_flags=flags)
 
 
 def run(args: argparse.Namespace) -> None:
     from ..io.dataset import read_dataset
     from ..io.formats import format_of
     from ..io.writers import check_output
-    from ..models import default
 
+    given = {dest: getattr(args, dest) for dest in args.model_flags if hasattr(args, dest)}
+    for flag in map(args.model_flags.get, given):
+        if flag not in KINDS[args.model].OPTIONS:
+            raise ValueError(f"{flag} does not apply to --model {args.model}")
     check_output(args.output, args.data)
     if format_of(args.output):  # as after `train -o *.csv`
         raise ValueError(f"{args.output}: that names a data file; end the model's name in .fastme")
     data = read_dataset(args.data, options.read_options(args), args.text, args.label)
-    settings = default.Settings(
-        C=args.C, class_weight=args.class_weight, threshold=args.threshold, random_state=args.seed
-    )
-    with training_bar() as report:
-        model = default.train(
-            data.texts, data.targets(), settings, threads=args.threads, progress=report
-        )
+    with training_bar() as progress:
+        model = KINDS[args.model].train(data, given, args, progress)
     model.notes["columns"] = data.columns
     model.save(args.output)
     print(

@@ -9,6 +9,10 @@ from fastme.store.container import blaming
 from fastme.text.tokenizer import Split
 
 ESTIMATORS = {
+    "crmr": "CRMRVectorizer",
+    "mixture": "MixtureClassifier",
+    "ngram": "NgramClassifier",
+    "wmem": "WeightedMaxEntClassifier",
     "linear": "TextClassifier",
     "vectorizer": "Vectorizer",
 }

@@ -49,7 +49,7 @@ class TextClassifier(TextClassifierBase):
         self.verbose = verbose
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "TextClassifier":
-        """X is a list, iterator, array or column of texts; tuples or a frame give several fields."""
+        """X is a list, iterator, array or column of texts; tuples or a frame hold fields."""
         settings = self.get_params(deep=False)
         threads, verbose = settings.pop("n_jobs"), settings.pop("verbose")
         with training_bar(bool(verbose)) as progress:

@@ -9,6 +9,10 @@ from fastme.text.tokenizer import Split
 
 # A model file's kind, and the module and class that read it. Only the one needed is imported.
 KINDS = {
+    "crmr": ("fastme.models.crmr", "CRMRModel"),
+    "mixture": ("fastme.models.mixture", "MixtureModel"),
+    "ngram": ("fastme.models.ngram", "NgramModel"),
+    "wmem": ("fastme.models.wmem", "WeightedMaxEntModel"),
     "linear": ("fastme.models.linear", "LinearModel"),
     "vectorizer": ("fastme.models.vectorizer", "VectorizerModel"),
 }

@@ -17,7 +17,7 @@ Arrays = dict[str, np.ndarray]
 
 @dataclass(kw_only=True, eq=False)
 class Model:
-    """Anything fitted on text that can be saved. A subclass has `kind`, `describe` and `restore`."""
+    """Anything fitted that can be saved. A subclass has `kind`, `describe` and `restore`."""
 
     kind: ClassVar[str]
 
@@ -32,7 +32,7 @@ class Model:
 
     @classmethod
     def restore(cls, saved: dict[str, Any], arrays: Arrays, **common: Any) -> "Model":
-        """Undoes `describe`. It must check whatever C will rely on: the file may be a stranger's."""
+        """Undoes `describe`. It must check all that C relies on: the file may be a stranger's."""
         raise NotImplementedError
 
     def header(self) -> dict[str, Any]:

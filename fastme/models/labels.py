@@ -10,8 +10,13 @@ from fastme.text.tokenizer import is_missing
 MOST_CLASSES = 100_000
 
 
-def encode_labels(labels: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
-    """The sorted classes, and each row's index among them (int32)."""
+def encode_labels(
+    labels: Any, n_rows: int, row_of: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted classes, and each row's index among them (int32).
+
+    Where the labels are not one a row, `row_of` gives the row to name in an error.
+    """
     if isinstance(labels, str | bytes | Mapping) or not isinstance(labels, Iterable):
         raise TypeError(f"expected one label a row, not a {type(labels).__name__}")
     if hasattr(labels, "to_pylist"):
@@ -23,7 +28,10 @@ def encode_labels(labels: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     if not n_rows:
         raise ValueError("there are no rows to train on")
     for code, value in enumerate(values):
-        _check_label(value, lambda code=code: int(np.argmax(codes == code)))
+        fault = _fault(value)
+        if fault:
+            at = np.argmax(codes == code)
+            raise type(fault)(f"the label of row {at if row_of is None else row_of[at]} is {fault}")
     classes = class_array(values)
     order = np.argsort(classes, kind="stable")
     return classes[order], np.argsort(order).astype(np.int32)[codes]
@@ -75,15 +83,14 @@ def _arrow_codes(labels: Any) -> tuple[list[Any], np.ndarray]:
     return encoded.dictionary.to_pylist(), np.from_dlpack(encoded.indices)
 
 
-def _check_label(value: Any, row: Any) -> None:
+def _fault(value: Any) -> Exception | None:
     if is_missing(value) or (isinstance(value, str) and not value.strip()):
-        raise ValueError(
-            f"row {row()} has no label ({value!r}); drop it, or pass its text as unlabeled="
-        )
+        return ValueError(f"blank ({value!r}); drop the row, or pass its text as unlabeled=")
     if isinstance(value, float) and not value.is_integer():
-        raise ValueError(f"the label of row {row()} is {value!r}; labels are classes, not amounts")
+        return ValueError(f"{value!r}; labels are classes, not continuous amounts")
     if not isinstance(value, str | int | float):
-        raise TypeError(f"the label of row {row()} is {value!r:.60}; use strings or integers")
+        return TypeError(f"{value!r:.60}; use strings or integers")
+    return None
 
 
 def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
@@ -126,5 +133,5 @@ def class_factors(class_weight: Any, classes: np.ndarray, totals: np.ndarray) ->
 def require_two_classes(classes: np.ndarray) -> None:
     if len(classes) < 2:
         raise ValueError(
-            f"the rows hold only one class, {classes.tolist()[0]!r}; a classifier needs at least two"
+            f"the rows hold only one class, {classes.tolist()[0]!r}; a classifier needs two"
         )

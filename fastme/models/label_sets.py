@@ -1,0 +1,95 @@
+"""Multi-label targets: a set of labels a row."""
+
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from fastme.models.labels import encode_labels
+from fastme.parallel import offsets_of
+
+COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
+
+
+@dataclass
+class LabelSets:
+    """Row rows[i] has the label classes[labels[i]]. The pairs are distinct and sorted by row."""
+
+    classes: np.ndarray
+    rows: np.ndarray  # int32
+    labels: np.ndarray  # int32
+    form: str  # "lists", or an indicator matrix that was "dense" or "sparse"
+
+
+def as_rows(targets: Any) -> Any:
+    """An iterator as a list, so that it can be looked at and then read."""
+    return list(targets) if hasattr(targets, "__next__") else targets
+
+
+def is_multilabel(targets: Any) -> bool:
+    """Whether the rows are collections of labels, or an indicator matrix."""
+    if len(getattr(targets, "shape", ())) == 2:
+        return targets.shape[1] > 1
+    if isinstance(targets, str | bytes) or not hasattr(targets, "__iter__"):
+        return False
+    first = next(iter(targets), None)
+    first = first.as_py() if hasattr(first, "as_py") else first
+    return isinstance(first, COLLECTIONS) or hasattr(first, "to_list")
+
+
+def encode_label_sets(targets: Any, n_rows: int) -> LabelSets:
+    is_matrix = len(getattr(targets, "shape", ())) == 2
+    given = targets.shape[0] if is_matrix else len(targets)
+    if given != n_rows:
+        raise ValueError(f"there are {n_rows:,} texts but {given:,} rows of labels")
+    sets = _from_matrix(targets) if is_matrix else _from_lists(targets)
+    if not len(sets.rows):
+        raise ValueError("no row has a label")
+    return sets
+
+
+def _from_matrix(matrix: Any) -> LabelSets:
+    sparse = hasattr(matrix, "tocsr")
+    matrix = matrix.tocsr() if sparse else np.asarray(matrix)
+    values = matrix.data if sparse else matrix
+    if values.dtype.kind not in "biuf" or not ((values == 0) | (values == 1)).all():
+        raise ValueError("a matrix of labels must hold only 0 and 1; pass other labels as lists")
+    rows, labels = matrix.nonzero()
+    return _distinct(np.arange(matrix.shape[1]), rows, labels, "sparse" if sparse else "dense")
+
+
+def _from_lists(targets: Any) -> LabelSets:
+    for method in ("to_pylist", "to_list"):
+        targets = getattr(targets, method)() if hasattr(targets, method) else targets
+    for row, labels in enumerate(targets):
+        if not isinstance(labels, COLLECTIONS):
+            raise TypeError(
+                f"the labels of row {row} are {labels!r:.60}, but row 0 has a list; "
+                "give every row a list, which may be empty"
+            )
+    rows = np.repeat(np.arange(len(targets)), [len(labels) for labels in targets])
+    if not len(rows):
+        raise ValueError("no row has a label")
+    classes, codes = encode_labels(list(chain.from_iterable(targets)), len(rows), rows)
+    if len(classes) == 2 and classes.tolist() == [0, 1] and len(rows) > 2 * len(targets):
+        raise ValueError("these labels look like an indicator matrix; pass it as a NumPy array")
+    return _distinct(classes, rows, codes, "lists")
+
+
+def _distinct(classes: np.ndarray, rows: np.ndarray, labels: np.ndarray, form: str) -> LabelSets:
+    rows, labels = np.divmod(np.unique(rows.astype(np.int64) * len(classes) + labels), len(classes))
+    return LabelSets(classes, rows.astype(np.int32), labels.astype(np.int32), form)
+
+
+def decode_label_sets(chosen: np.ndarray, classes: np.ndarray, form: str) -> Any:
+    """bool (n_rows, n_classes) in the form that the labels were given in."""
+    if form == "dense":
+        return chosen.astype(np.int64)
+    if form == "sparse":
+        from scipy.sparse import csr_matrix
+
+        return csr_matrix(chosen).astype(np.int64)
+    labels = classes[np.flatnonzero(chosen) % len(classes)].tolist()
+    bounds = offsets_of(np.count_nonzero(chosen, axis=1)).tolist()
+    return [labels[start:end] for start, end in zip(bounds, bounds[1:], strict=False)]
