@@ -28,10 +28,5 @@ def label_sets(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return a multi-label model's indicators and probabilities, both (rows, classes)."""
     probabilities = model.predict_proba(texts, threads=threads)
-    if threshold is not None:
-        return probabilities >= threshold, probabilities
-    index = {label: i for i, label in enumerate(model.classes.tolist())}
-    chosen = np.zeros(probabilities.shape, bool)
-    for row, labels in enumerate(model.predict(texts, threads=threads)):
-        chosen[row, [index[label] for label in labels]] = True
-    return chosen, probabilities
+    least = model.least_probabilities(model.threshold if threshold is None else threshold)
+    return probabilities >= least, probabilities

@@ -29,7 +29,7 @@ class TextEstimator(BaseEstimator):
             raise NotFittedError(f"this {type(self).__name__} is not fitted; call fit") from None
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes a model file for `fastme.load` and the command line, replacing `path` atomically."""
+        """Writes a model file for `fastme.load` and the command line, by an atomic rename."""
         self._fitted().save(path)
 
     @classmethod
@@ -80,5 +80,5 @@ class TextClassifierBase(ClassifierMixin, TextEstimator):
         return self._fitted().top_k(X, k, self.n_jobs)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy. An abstention counts as wrong."""
+        """Accuracy. An abstention is wrong, and so is a set of labels with any mistake."""
         return self._fitted().accuracy(X, y, sample_weight, self.n_jobs)

@@ -8,6 +8,7 @@ import numpy as np
 
 from fastme.features.terms import Terms
 from fastme.models import checks
+from fastme.models.label_sets import FORMS, LabelSets, as_rows, as_sets, decode_label_sets
 from fastme.models.labels import check_weights, class_array, encode_labels
 from fastme.store import container
 from fastme.text.tokenizer import Split, Tokenizer
@@ -64,10 +65,16 @@ class Model:
 class TextModel(Model):
     """A classifier. A subclass also has `n_fields`, `predict_log_proba` and `rank`."""
 
-    multilabel: ClassVar[bool] = False
-
     classes: np.ndarray
     threshold: float | None = None
+    label_form: str | None = None  # LabelSets.form, if the model is multi-label
+    cutoffs: np.ndarray | None = (
+        None  # if it is: each label's least probability, unless `threshold`
+    )
+
+    @property
+    def multilabel(self) -> bool:
+        return self.label_form is not None
 
     @property
     def n_fields(self) -> int:
@@ -91,7 +98,22 @@ class TextModel(Model):
             return np.ones(len(known), bool)
         return known & (probability >= checks.fraction("threshold", threshold))
 
-    def predict(self, texts: Any, threads: int | None = None) -> np.ndarray:
+    def least_probabilities(self, threshold: float | None) -> np.ndarray:
+        """What each label of a multi-label model must reach."""
+        if threshold is None and self.cutoffs is not None:
+            return self.cutoffs
+        return np.full(len(self.classes), checks.fraction("threshold", threshold))
+
+    def choose(self, texts: Any, threads: int | None = None) -> tuple[np.ndarray, np.ndarray, int]:
+        """The (row, label) pairs that a multi-label model chooses, and the number of rows."""
+        chosen = self.predict_proba(texts, threads) >= self.least_probabilities(self.threshold)
+        rows, labels = np.nonzero(chosen)
+        return rows, labels, len(chosen)
+
+    def predict(self, texts: Any, threads: int | None = None) -> Any:
+        if self.label_form is not None:
+            rows, labels, n_rows = self.choose(texts, threads)
+            return decode_label_sets(LabelSets(self.classes, rows, labels, self.label_form), n_rows)
         top, probabilities, known = self.rank(texts, 1, threads)
         labels = self.classes.take(top[:, 0])
         if self.threshold is not None:
@@ -108,19 +130,30 @@ class TextModel(Model):
 
     def accuracy(self, texts: Any, labels: Any, sample_weight: Any, threads: int | None) -> float:
         predicted = self.predict(texts, threads)
-        classes, codes = encode_labels(labels, len(predicted))
-        right = predicted.astype(object) == classes.astype(object)[codes]
+        n_rows = len(predicted) if isinstance(predicted, list) else predicted.shape[0]
+        if self.multilabel:
+            found, wanted = as_sets(predicted, n_rows), as_sets(as_rows(labels), n_rows)
+            right = [a == b for a, b in zip(found, wanted, strict=True)]
+        else:
+            classes, codes = encode_labels(labels, n_rows)
+            right = predicted.astype(object) == classes.astype(object)[codes]
         return float(np.average(right, weights=check_weights(sample_weight, len(right))))
 
     def header(self) -> dict[str, Any]:
-        return {**super().header(), "classes": self.classes.tolist(), "threshold": self.threshold}
+        header = {**super().header(), "classes": self.classes.tolist(), "threshold": self.threshold}
+        if self.cutoffs is not None:
+            header |= {"label_form": self.label_form, "cutoffs": self.cutoffs.tolist()}
+        return header
 
     @classmethod
     def read_header(cls, header: dict[str, Any], split: Split) -> dict[str, Any]:
-        return super().read_header(header, split) | {
-            "classes": class_array(header["classes"]),
-            "threshold": checks.threshold(header["threshold"]),
-        }
+        common = super().read_header(header, split)
+        common["classes"] = class_array(header["classes"])
+        common["threshold"] = checks.threshold(header["threshold"])
+        if "cutoffs" in header:
+            common["label_form"] = checks.choice("label_form", header["label_form"], FORMS)
+            common["cutoffs"] = np.array(header["cutoffs"], float).reshape(len(header["classes"]))
+        return common
 
 
 def describe_fields(vocabularies: list[Terms]) -> tuple[list[dict[str, Any]], Arrays]:

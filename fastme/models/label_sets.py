@@ -1,6 +1,6 @@
 """Multi-label targets: a set of labels a row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from fastme.models.labels import encode_labels
 from fastme.parallel import offsets_of
 
+FORMS = ("lists", "dense", "sparse")
 COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
 
@@ -20,6 +21,15 @@ class LabelSets:
     rows: np.ndarray  # int32
     labels: np.ndarray  # int32
     form: str  # "lists", or an indicator matrix that was "dense" or "sparse"
+
+    def take(self, kept: np.ndarray) -> "LabelSets":
+        """The sets of these rising rows. Lists lose the labels that only other rows had."""
+        pairs = np.isin(self.rows, kept)
+        classes, labels = self.classes, self.labels[pairs]
+        if self.form == "lists":
+            present, labels = np.unique(labels, return_inverse=True)
+            classes = classes[present]
+        return _distinct(classes, np.searchsorted(kept, self.rows[pairs]), labels, self.form)
 
 
 def as_rows(targets: Any) -> Any:
@@ -43,10 +53,7 @@ def encode_label_sets(targets: Any, n_rows: int) -> LabelSets:
     given = targets.shape[0] if is_matrix else len(targets)
     if given != n_rows:
         raise ValueError(f"there are {n_rows:,} texts but {given:,} rows of labels")
-    sets = _from_matrix(targets) if is_matrix else _from_lists(targets)
-    if not len(sets.rows):
-        raise ValueError("no row has a label")
-    return sets
+    return _from_matrix(targets) if is_matrix else _from_lists(targets)
 
 
 def _from_matrix(matrix: Any) -> LabelSets:
@@ -70,7 +77,7 @@ def _from_lists(targets: Any) -> LabelSets:
             )
     rows = np.repeat(np.arange(len(targets)), [len(labels) for labels in targets])
     if not len(rows):
-        raise ValueError("no row has a label")
+        return _distinct(np.empty(0, object), rows, rows, "lists")
     classes, codes = encode_labels(list(chain.from_iterable(targets)), len(rows), rows)
     if len(classes) == 2 and classes.tolist() == [0, 1] and len(rows) > 2 * len(targets):
         raise ValueError("these labels look like an indicator matrix; pass it as a NumPy array")
@@ -82,14 +89,22 @@ def _distinct(classes: np.ndarray, rows: np.ndarray, labels: np.ndarray, form: s
     return LabelSets(classes, rows.astype(np.int32), labels.astype(np.int32), form)
 
 
-def decode_label_sets(chosen: np.ndarray, classes: np.ndarray, form: str) -> Any:
-    """bool (n_rows, n_classes) in the form that the labels were given in."""
-    if form == "dense":
-        return chosen.astype(np.int64)
-    if form == "sparse":
+def decode_label_sets(sets: LabelSets, n_rows: int) -> Any:
+    """The sets in the form that the training labels had."""
+    shape, offsets = (n_rows, len(sets.classes)), offsets_of(np.bincount(sets.rows, None, n_rows))
+    if sets.form == "dense":
+        matrix = np.zeros(shape, np.int64)
+        matrix[sets.rows, sets.labels] = 1
+        return matrix
+    if sets.form == "sparse":
         from scipy.sparse import csr_matrix
 
-        return csr_matrix(chosen).astype(np.int64)
-    labels = classes[np.flatnonzero(chosen) % len(classes)].tolist()
-    bounds = offsets_of(np.count_nonzero(chosen, axis=1)).tolist()
+        return csr_matrix((np.ones(len(sets.rows), np.int64), sets.labels, offsets), shape)
+    labels, bounds = sets.classes[sets.labels].tolist(), offsets.tolist()
     return [labels[start:end] for start, end in zip(bounds, bounds[1:], strict=False)]
+
+
+def as_sets(targets: Any, n_rows: int) -> list[set[Any]]:
+    """Targets of any form as one Python set a row."""
+    sets = replace(encode_label_sets(targets, n_rows), form="lists")
+    return [set(labels) for labels in decode_label_sets(sets, n_rows)]

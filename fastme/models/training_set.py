@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fastme.models.label_sets import LabelSets, as_rows, encode_label_sets, is_multilabel
 from fastme.models.labels import check_weights, class_factors, encode_labels, require_two_classes
 from fastme.parallel import Workers
 from fastme.text.corpus import Corpus, scan
@@ -20,6 +21,7 @@ class TrainingSet:
     classes: np.ndarray
     labels: np.ndarray  # int32 (n_rows,), indices of `classes`
     weights: np.ndarray  # float64 (n_rows,): sample weight times class weight, all positive
+    sets: LabelSets | None = None  # multi-label targets, in which case `labels` is all zero
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -35,10 +37,24 @@ class TrainingSet:
         sample_weight: Any = None,
         class_weight: Any = None,
         edges: bool = False,
+        multilabel: bool = False,
     ) -> "TrainingSet":
-        """Rows of weight zero are left out, as if they had not been given."""
+        """Rows of weight zero are left out, as if they had not been given.
+
+        `multilabel` says whether the model takes sets of labels. Their `class_weight` is left to it.
+        """
         fields = read_fields(texts, tokenizer)
-        classes, codes = encode_labels(labels, len(fields[0]))
+        labels, n_rows, sets = as_rows(labels), len(fields[0]), None
+        if not is_multilabel(labels):
+            classes, codes = encode_labels(labels, n_rows)
+        elif multilabel:
+            sets = encode_label_sets(labels, n_rows)
+            classes, codes, class_weight = sets.classes, np.zeros(n_rows, np.int32), None
+        else:
+            raise ValueError(
+                "this model takes one label a row, not a list or an indicator matrix; "
+                "TextClassifier (--model maxent) is multi-label"
+            )
         weights = check_weights(sample_weight, len(codes))
         if class_weight is not None:
             weights *= class_factors(class_weight, classes, np.bincount(codes, weights))[codes]
@@ -49,9 +65,15 @@ class TrainingSet:
             present, codes = np.unique(codes[kept], return_inverse=True)
             classes, codes, weights = classes[present], codes.astype(np.int32), weights[kept]
             fields = [field.take(kept) for field in fields]
-        require_two_classes(classes)
+            sets = sets and sets.take(kept)
+        if sets is None:
+            require_two_classes(classes)
+        elif len(sets.rows):
+            classes = sets.classes
+        else:
+            raise ValueError("no row has a label")
         corpora = [scan(field, tokenizer, workers, edges=edges) for field in fields]
         if not any(len(corpus.ids) for corpus in corpora):
             raise ValueError("the texts hold no words to learn from")
         names = column_names(texts) if len(fields) > 1 else None
-        return cls(tokenizer, corpora, names, classes, codes, weights)
+        return cls(tokenizer, corpora, names, classes, codes, weights, sets)
