@@ -96,6 +96,34 @@ static double solve_logistic(double z, double a) {
     return flip ? 1 - q : q;
 }
 
+/* solve_logistic for a vector of problems. */
+FM_INLINE fm_floats solve_logistics(fm_floats z, float a) {
+    const fm_ints flip = z > a / 2;
+    z = fm_select(flip, a - z, z);
+    fm_floats t = fm_min(z, fm_splat(0)), q, step;
+    if (a > 2) t = fm_min(t, fm_log(fm_max(z + fm_log(fm_splat(a / 2)), fm_splat(1)) * (2 / a)));
+    int round = 0;
+    do {
+        q = fm_exp(t);
+        q /= 1.0f + q;
+        t += step = (z - t - a * q) / (1.0f + a * q * (1.0f - q));
+    } while (fm_any(fm_abs(step) > 0.05f) && ++round < 50);
+    q += q * (1.0f - q) * step;
+    return fm_select(flip, 1.0f - q, q);
+}
+
+FM_INLINE void step_labels(const float *scores, const float *q, float a, float negligible,
+                           int64_t stride, float *fresh) {
+    EACH_VECTOR(k) {
+        fm_floats score = fm_max(fm_load(scores + k), fm_splat(-1e4f)), old = fm_load(q + k);
+        fm_floats odds = fm_exp(fm_min(score, fm_splat(30))), share = old;
+        /* The step lies between q and the predicted share, so mostly there is nothing to solve. */
+        if (fm_any(fm_abs(odds - old * (1.0f + odds)) > negligible * (1.0f + odds)))
+            share = solve_logistics(score + a * old, a);
+        fm_store(fresh + k, fm_select(fm_abs(share - old) > negligible, share, old));
+    }
+}
+
 static void measure_logistic(float score, float q, float cost, double *sums) {
     float entropy = q > 0 && q < 1 ? -q * logf(q) - (1 - q) * log1pf(-q) : 0;
     float loss = log1pf(expf(-fabsf(score))) + (score > 0 ? 1 - q : -q) * score;
@@ -155,8 +183,11 @@ FM_INLINE void update_tile(float *weights, int64_t stride, const int32_t *column
     }
 }
 
+enum job { MEASURE, SWEEP, SWEEP_LABELS };
+
 FM_INLINE int pass(const fm_dual *problem, const int32_t *order, int64_t n_rows, float damping,
-                   float negligible, double *sums, const int update) {
+                   float negligible, double *sums, const enum job job) {
+    const int update = job != MEASURE;
     const fm_rows rows = problem->rows;
     const int64_t stride = problem->stride;
     const float intercept = problem->intercept;
@@ -190,7 +221,7 @@ FM_INLINE int pass(const fm_dual *problem, const int32_t *order, int64_t n_rows,
             for (int64_t j = start; j < FM_MIN(rows.ends[order[i + 1]], start + 64); j++)
                 __builtin_prefetch(weights + rows.columns[j] * stride);
         }
-        if (stride == 1) {
+        if (job != SWEEP_LABELS && stride == 1) {
             measure_logistic(*scores, *q, cost, sums);
             if (!update) continue;
             float share = (float)solve_logistic(*scores + (double)a * *q, a);
@@ -202,10 +233,14 @@ FM_INLINE int pass(const fm_dual *problem, const int32_t *order, int64_t n_rows,
             continue;
         }
 
-        fm_floats mu = measure_softmax(scores, q, stride, cost, sums);
-        if (!update) continue;
-        EACH_VECTOR(k) fm_store(scores + k, fm_load(scores + k) + a * fm_load(q + k));
-        solve_softmax(scores, a, mu, stride, scratch, scratch + stride, fresh);
+        if (job == SWEEP_LABELS) {
+            step_labels(scores, q, a, negligible, stride, fresh);
+        } else {
+            fm_floats mu = measure_softmax(scores, q, stride, cost, sums);
+            if (!update) continue;
+            EACH_VECTOR(k) fm_store(scores + k, fm_load(scores + k) + a * fm_load(q + k));
+            solve_softmax(scores, a, mu, stride, scratch, scratch + stride, fresh);
+        }
         int n_places = 0;
         EACH_VECTOR(k) {
             fm_floats difference = fm_load(q + k) - fm_load(fresh + k);
@@ -229,11 +264,16 @@ FM_INLINE int pass(const fm_dual *problem, const int32_t *order, int64_t n_rows,
 
 int FM(fm_dual_sweep)(const fm_dual *problem, const int32_t *order, int64_t count, float damping,
                       float negligible, double *sums) {
-    return pass(problem, order, count, damping, negligible, sums, 1);
+    return pass(problem, order, count, damping, negligible, sums, SWEEP);
+}
+
+int FM(fm_dual_sweep_labels)(const fm_dual *problem, const int32_t *order, int64_t count,
+                             float negligible) {
+    return pass(problem, order, count, 1, negligible, NULL, SWEEP_LABELS);
 }
 
 int FM(fm_dual_measure)(const fm_dual *problem, const int32_t *order, int64_t count, double *sums) {
-    return pass(problem, order, count, 1, 0, sums, 0);
+    return pass(problem, order, count, 1, 0, sums, MEASURE);
 }
 
 void FM(fm_average)(float *const *copies, int64_t n_copies, int64_t count) {

@@ -31,6 +31,12 @@ FM_DECLARE(int, fm_dual_sweep, (const fm_dual *problem, const int32_t *order, in
 FM_DECLARE(int, fm_dual_measure,
            (const fm_dual *problem, const int32_t *order, int64_t count, double *sums));
 
+/* A sweep over n_classes independent yes/no problems that share the rows: q_dk is the share of
+ * "yes" in problem k. Each change below `negligible` is left out, so the weights of a rare label
+ * stay sparse. The stride is a multiple of 8. */
+FM_DECLARE(int, fm_dual_sweep_labels,
+           (const fm_dual *problem, const int32_t *order, int64_t count, float negligible));
+
 /* Sets every copy to the mean of all. */
 FM_DECLARE(void, fm_average, (float *const *copies, int64_t n_copies, int64_t count));
 

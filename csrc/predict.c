@@ -23,6 +23,23 @@ static int add_grams(fm_predictor *scratch, const fm_reader *reader, const int32
     return 0;
 }
 
+static void add_sparse_scores(const fm_model *model, const int32_t *columns, const float *values,
+                              int64_t count, float *restrict scores) {
+    for (int64_t i = 0; i < count; i++) {
+        __builtin_prefetch(model->weights + model->offsets[columns[i]]);
+        __builtin_prefetch(model->labels + model->offsets[columns[i]]);
+    }
+    for (int64_t i = 0; i < count; i++) {
+        const int64_t start = model->offsets[columns[i]], size = model->offsets[columns[i] + 1] - start;
+        const float *weights = model->weights + start, value = values[i];
+        const int32_t *labels = model->labels + start;
+        if (size == model->n_scores) /* labels rise, so a full row has them all in order */
+            for (int64_t k = 0; k < size; k++) scores[k] += value * weights[k];
+        else
+            for (int64_t k = 0; k < size; k++) scores[labels[k]] += value * weights[k];
+    }
+}
+
 int64_t FM(fm_predict)(fm_predictor *scratch, const fm_model *model, const fm_text *const *fields,
                        int64_t row, const float **out) {
     fm_bag *bag = &scratch->bag;
@@ -46,10 +63,12 @@ int64_t FM(fm_predict)(fm_predictor *scratch, const fm_model *model, const fm_te
         int64_t count = fm_bag_empty(bag, reader->field.first_column, columns, values);
         for (int64_t i = 0; i < FM_MIN(count, 1024); i++) {
             __builtin_prefetch(model->weighting.scales + columns[i]);
-            __builtin_prefetch(model->weights + columns[i] * stride);
+            if (model->offsets) __builtin_prefetch(model->offsets + columns[i]);
+            else __builtin_prefetch(model->weights + columns[i] * stride);
         }
         FM(fm_weigh)(&model->weighting, columns, values, count, unknown);
-        FM(fm_add_scores)(model->weights, stride, columns, values, count, scores);
+        if (model->offsets) add_sparse_scores(model, columns, values, count, scores);
+        else FM(fm_add_scores)(model->weights, stride, columns, values, count, scores);
         known += count;
     }
     *out = known ? scores : model->fallback;

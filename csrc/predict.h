@@ -17,6 +17,8 @@ typedef struct {
     const fm_reader *readers; /* one a field */
     fm_weighting weighting;
     const float *weights, *bias; /* see linear.h */
+    const int64_t *offsets;      /* or NULL. If given, the weights are sparse: term t has ... */
+    const int32_t *labels;       /* ... weights[offsets[t]..offsets[t + 1]) for these classes */
     const float *fallback;       /* the scores of a row with no known term */
     int64_t n_scores, stride;    /* n_scores is 1 for two classes */
 } fm_model;

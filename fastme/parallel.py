@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from numbers import Integral
 from typing import Any, Generic, TypeVar
@@ -29,12 +29,19 @@ class Workers:
     def __init__(self, threads: int | None = None) -> None:
         self.threads = thread_count(threads)
         self._pool = ThreadPoolExecutor(self.threads, "fastme")
+        self._closing = False
 
     def __enter__(self) -> "Workers":
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._closing = True
         self._pool.shutdown(cancel_futures=True)
+
+    def stop_if_closing(self) -> None:
+        """For a long task to call between kernels, so that Ctrl-C need not wait for its end."""
+        if self._closing:
+            raise CancelledError
 
     def map(self, task: Callable[[T], R], items: Iterable[T]) -> list[R]:
         """The results in the order of the items, whichever thread computed them."""

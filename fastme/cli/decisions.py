@@ -28,5 +28,9 @@ def label_sets(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return a multi-label model's indicators and probabilities, both (rows, classes)."""
     probabilities = model.predict_proba(texts, threads=threads)
-    least = model.least_probabilities(model.threshold if threshold is None else threshold)
-    return probabilities >= least, probabilities
+    rows, labels, _ = model.choose(
+        texts, model.threshold if threshold is None else threshold, threads
+    )
+    chosen = np.zeros(probabilities.shape, bool)
+    chosen[rows, labels] = True
+    return chosen, probabilities

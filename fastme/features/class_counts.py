@@ -37,10 +37,10 @@ class ClassCounts:
         return totals
 
     def best_chi2(
-        self, term_totals: np.ndarray, class_totals: np.ndarray, workers: Workers
+        self, term_totals: np.ndarray, class_totals: np.ndarray, workers: Workers, total: float
     ) -> np.ndarray:
         """Each term's largest χ² (float32) with a class it occurs in."""
-        best, total = np.zeros(self.n_columns, np.float32), class_totals.sum()
+        best = np.zeros(self.n_columns, np.float32)
 
         def score(s: slice) -> None:
             _class_counts.best_chi2(self, s.start, s.stop, term_totals, class_totals, total, best)

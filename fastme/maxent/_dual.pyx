@@ -16,6 +16,8 @@ cdef extern from "dual.h" nogil:
     int fm_dual_sweep "FM(fm_dual_sweep)"(
         const fm_dual*, const int32_t*, int64_t, float, float, double*)
     int fm_dual_measure "FM(fm_dual_measure)"(const fm_dual*, const int32_t*, int64_t, double*)
+    int fm_dual_sweep_labels "FM(fm_dual_sweep_labels)"(
+        const fm_dual*, const int32_t*, int64_t, float)
     void fm_average "FM(fm_average)"(float* const*, int64_t, int64_t)
     double fm_squared_norm "FM(fm_squared_norm)"(const float*, int64_t)
 
@@ -40,6 +42,15 @@ def sweep(problem, duals, weights, order, float damping, float negligible):
     with nogil:
         check(fm_dual_sweep(&dual, rows, count, damping, negligible, sums))
     return sums[0], sums[1]
+
+
+def sweep_labels(problem, duals, weights, order, float negligible):
+    """One pass over independent yes/no problems, one a column of `weights`."""
+    cdef fm_dual dual = view(problem, duals, weights)
+    cdef const int32_t* rows = ints(order)
+    cdef int64_t count = len(order)
+    with nogil:
+        check(fm_dual_sweep_labels(&dual, rows, count, negligible))
 
 
 def measure(problem, duals, weights, order):

@@ -1,6 +1,6 @@
 """Texts to scores in one pass (csrc/predict.h), and scores to answers."""
 
-from libc.math cimport exp, log
+from libc.math cimport exp, fabs, log, log1p
 
 from fastme.features._terms cimport fm_field, view_field
 from fastme.features._weighting cimport fm_weighting, view_weighting
@@ -24,6 +24,8 @@ cdef extern from "predict.h" nogil:
         fm_weighting weighting
         const float* weights
         const float* bias
+        const int64_t* offsets
+        const int32_t* labels
         const float* fallback
         int64_t n_scores
         int64_t stride
@@ -45,31 +47,31 @@ cdef enum:
 
 
 cdef class Answers:
-    """The arrays that a prediction fills. BEST: `top` (n,). RANKED: `top` and `values` (n, k), and
-    `known` (n,). Otherwise `values` (n, n_classes)."""
+    """The arrays that a prediction fills. BEST has `top` (n,) alone. RANKED has `top` and `values`
+    (n, k); the others have `values` (n, n_classes); and all these have `known` (n,).
+    Probabilities are the softmax of the scores or, for `independent` labels, each one's logistic."""
 
     cdef readonly cnp.ndarray top, values, known
     cdef int kind
+    cdef bint independent
     cdef int64_t n_classes, k
 
     @staticmethod
-    cdef Answers make(int kind, int64_t n_rows, int64_t n_classes, int64_t k):
+    cdef Answers make(int kind, int64_t n_rows, int64_t n_classes, int64_t k, bint independent):
         cdef Answers self = Answers.__new__(Answers)
         cdef cnp.npy_intp[2] shape = [n_rows, k if kind == RANKED else n_classes]
-        self.kind, self.n_classes, self.k = kind, n_classes, k
+        self.kind, self.n_classes, self.k, self.independent = kind, n_classes, k, independent
         if kind <= RANKED:
             self.top = cnp.PyArray_EMPTY(1 if kind == BEST else 2, shape, cnp.NPY_INT32, 0)
-        if kind == RANKED:
-            self.known = cnp.PyArray_EMPTY(1, shape, cnp.NPY_BOOL, 0)
         if kind != BEST:
+            self.known = cnp.PyArray_EMPTY(1, shape, cnp.NPY_BOOL, 0)
             self.values = cnp.PyArray_EMPTY(2, shape, cnp.NPY_FLOAT64, 0)
         return self
 
-    cdef void write(self, int64_t row, const float* scores, int64_t n_scores, bint known) noexcept nogil:
+    cdef void write(self, int64_t row, const float* scores, int64_t n_scores,
+                    bint known) noexcept nogil:
         cdef float[2] both = [0, scores[0]]
         cdef int64_t c, best = 0, n = self.n_classes
-        cdef double total = 0
-        cdef double* values
         if n_scores < n:
             scores = both
         cdef float highest = scores[0]
@@ -78,40 +80,52 @@ cdef class Answers:
             highest = max(scores[c], highest)
         if self.kind == BEST:
             (<int32_t*> self.top.data)[row] = best
-        elif self.kind == RANKED:
-            (<uint8_t*> self.known.data)[row] = known
-            for c in range(n):
-                total += exp(<double> scores[c] - highest)
-            self.rank(row, scores, highest, total)
+            return
+        (<uint8_t*> self.known.data)[row] = known
+        cdef int64_t width = self.k if self.kind == RANKED else n
+        cdef double* values = <double*> self.values.data + row * width
+        cdef double total = 0, share
+        if self.kind == RANKED:
+            rank(scores, n, width, <int32_t*> self.top.data + row * width, values)
         else:
-            values = <double*> self.values.data + row * n
-            if self.kind != SCORES:
-                for c in range(n):
-                    values[c] = exp(<double> scores[c] - highest)
-                    total += values[c]
+            for c in range(n):
+                values[c] = scores[c]
+        if self.kind == SCORES:
+            return
+        if self.independent:
+            for c in range(width):
+                share = exp(-fabs(values[c]))
+                if self.kind == LOG_PROBABILITIES:
+                    values[c] = min(values[c], 0) - log1p(share)
+                else:
+                    values[c] = (1 if values[c] > 0 else share) / (1 + share)
+            return
+        for c in range(n):
+            share = exp(<double> scores[c] - highest)
+            total += share
             if self.kind == PROBABILITIES:
-                for c in range(n):
-                    values[c] /= total
-            else:
-                total = highest + log(total) if self.kind == LOG_PROBABILITIES else 0
-                for c in range(n):
-                    values[c] = scores[c] - total
+                values[c] = share
+        if self.kind == LOG_PROBABILITIES:
+            total = log(total)
+            for c in range(n):
+                values[c] = (values[c] - highest) - total
+        else:
+            for c in range(width):
+                values[c] = (exp(values[c] - highest) if self.kind == RANKED else values[c]) / total
 
-    cdef void rank(self, int64_t row, const float* scores, double highest, double total) noexcept nogil:
-        """Insertion into a list of k; ties go to the lower class."""
-        cdef int32_t* top = <int32_t*> self.top.data + row * self.k
-        cdef double* values = <double*> self.values.data + row * self.k
-        cdef int64_t c, at
-        for c in range(self.n_classes):
-            at = min(c, self.k)
-            while at and scores[c] > scores[top[at - 1]]:
-                if at < self.k:
-                    top[at] = top[at - 1]
-                at -= 1
-            if at < self.k:
-                top[at] = c
-        for at in range(self.k):
-            values[at] = exp(scores[top[at]] - highest) / total
+
+cdef void rank(const float* scores, int64_t n, int64_t k, int32_t* top,
+               double* values) noexcept nogil:
+    """The k best classes and their scores, by insertion. Ties go to the lower class."""
+    cdef int64_t c, at
+    for c in range(n):
+        at = min(c, k)
+        while at and scores[c] > values[at - 1]:
+            if at < k:
+                top[at], values[at] = top[at - 1], values[at - 1]
+            at -= 1
+        if at < k:
+            top[at], values[at] = c, scores[c]
 
 
 cdef class Scratch:
@@ -128,12 +142,12 @@ cdef class Predictor:
     cdef object owner, memory
     cdef list idle
     cdef int64_t n_classes
-    cdef bint plain
+    cdef bint plain, independent
 
     def __init__(self, model, fields):
         cdef Rules rules = model.tokenizer.rules
         cdef Lexicon words, grams
-        self.owner = rules, fields, model.weighting, model.weights, model.bias, model.fallback
+        self.owner = rules, fields, dict(vars(model))
         self.memory = np.empty(len(fields) * sizeof(fm_reader), np.uint8)
         cdef fm_reader* readers = <fm_reader*> octets(self.memory)
         for i, field in enumerate(fields):
@@ -142,10 +156,12 @@ cdef class Predictor:
             readers[i] = fm_reader(&words.table, &grams.table, shortest, longest, view_field(field))
         self.model = fm_model(
             &rules.rules, readers, view_weighting(model.weighting), floats(model.weights),
-            floats(model.bias), floats(model.fallback), len(model.fallback), len(model.bias),
+            floats(model.bias), longs(model.weight_offsets), ints(model.weight_labels),
+            floats(model.fallback), len(model.fallback), len(model.bias),
         )
         self.n_classes = len(model.classes)
         self.plain = len(fields) == 1 and model.tokenizer.split is None
+        self.independent = model.multilabel
         self.idle = []
 
     cdef int fill(self, const fm_text** fields, int64_t first, int64_t last, Answers answers,
@@ -184,12 +200,12 @@ cdef class Predictor:
             characters += views[i].length
         if characters > FEW_CHARACTERS:
             return None
-        cdef Answers answers = Answers.make(kind, len(own), self.n_classes, k)
+        cdef Answers answers = Answers.make(kind, len(own), self.n_classes, k, self.independent)
         self.fill(&field, 0, len(own), answers, False)
         return answers
 
     def empty(self, int kind, int64_t n_rows, int64_t k):
-        return Answers.make(kind, n_rows, self.n_classes, k)
+        return Answers.make(kind, n_rows, self.n_classes, k, self.independent)
 
     def shard(self, fields, int64_t first, int64_t last, Answers answers):
         """Fills rows [first, last) of `answers` from a list of Texts."""

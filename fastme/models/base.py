@@ -14,6 +14,7 @@ from fastme.store import container
 from fastme.text.tokenizer import Split, Tokenizer
 
 Arrays = dict[str, np.ndarray]
+Chosen = tuple[np.ndarray, np.ndarray, int]
 
 
 @dataclass(kw_only=True, eq=False)
@@ -104,15 +105,15 @@ class TextModel(Model):
             return self.cutoffs
         return np.full(len(self.classes), checks.fraction("threshold", threshold))
 
-    def choose(self, texts: Any, threads: int | None = None) -> tuple[np.ndarray, np.ndarray, int]:
+    def choose(self, texts: Any, threshold: float | None, threads: int | None = None) -> Chosen:
         """The (row, label) pairs that a multi-label model chooses, and the number of rows."""
-        chosen = self.predict_proba(texts, threads) >= self.least_probabilities(self.threshold)
+        chosen = self.predict_proba(texts, threads) >= self.least_probabilities(threshold)
         rows, labels = np.nonzero(chosen)
         return rows, labels, len(chosen)
 
     def predict(self, texts: Any, threads: int | None = None) -> Any:
         if self.label_form is not None:
-            rows, labels, n_rows = self.choose(texts, threads)
+            rows, labels, n_rows = self.choose(texts, self.threshold, threads)
             return decode_label_sets(LabelSets(self.classes, rows, labels, self.label_form), n_rows)
         top, probabilities, known = self.rank(texts, 1, threads)
         labels = self.classes.take(top[:, 0])

@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from fastme.models import checks
-from fastme.models.blend import fit_blend
+from fastme.models import checks, per_label
 from fastme.models.holdout import Folds
-from fastme.models.joint_fit import JointFit
+from fastme.models.joint_fit import fit_jointly
 from fastme.models.linear import LinearModel
 from fastme.models.recipe import Features
 from fastme.models.training_set import TrainingSet
@@ -19,8 +18,8 @@ from fastme.parallel import Workers
 from fastme.progress import Progress, silent
 from fastme.text.tokenizer import Split, Tokenizer
 
-CROSS_VALIDATE_BELOW_ROWS = 2000
-N_FOLDS = 4
+MOST_DENSE_FLOATS = 1 << 28  # (terms + rows) × classes; past it, classes are fitted one by one
+FEW_CLASSES = 64  # never too many
 
 
 @dataclass(frozen=True)
@@ -68,6 +67,7 @@ def train(
             sample_weight=sample_weight,
             class_weight=settings.class_weight,
             edges=True,
+            multilabel=True,
         )
         data.weights /= data.weights.max()  # only their ratios matter; this keeps the mean finite
         data.weights /= data.weights.mean()
@@ -77,52 +77,26 @@ def train(
     return model
 
 
-def holdout_share(n_rows: int, n_classes: int) -> float:
-    """Enough rows to fit three weights, without a large array of scores."""
-    return min(0.12, max(3000 / n_rows, 0.04), 4e6 / n_classes / n_rows)
-
-
 def _fit(
     data: TrainingSet, settings: Settings, workers: Workers, progress: Progress
 ) -> LinearModel:
     n_classes, seed = len(data.classes), settings.random_state
     folds = Folds(data.corpora, data.labels, n_classes, workers, seed)
-    features = Features.count(data.corpora, workers)
-    data.corpora = []  # frees the tokens
-    evidence = []
-
-    def fit_without(low: float, high: float, features: Features, progress: Progress) -> JointFit:
-        held = folds.held(low, high)
-        scored = np.flatnonzero(held & folds.original).astype(np.int32)
-        fit = JointFit(data, features, held, workers, seed)
-        evidence.append([*fit.solve(settings.C, scored, progress), scored])
-        return fit
-
-    progress("weighing", 0.35)
-    if len(data) < CROSS_VALIDATE_BELOW_ROWS:
-        for fold in range(N_FOLDS):
-            fit_without(fold / N_FOLDS, (fold + 1) / N_FOLDS, features.copy(), silent)
-        fit = fit_without(0, 0, features, progress)
+    if data.sets:
+        features = Features.count(data.corpora, workers, per_label.GRAMS_UP_TO_TOKENS)
     else:
-        fit = fit_without(0, holdout_share(len(data), n_classes), features, progress)
-
-    progress("calibrating", 0.85)
-    maxent, multinomial, rows = map(np.concatenate, zip(*evidence, strict=True))
-    log_priors = np.log(np.bincount(data.labels, data.weights) / len(data))
-    mix = fit_blend(maxent, multinomial, log_priors, data.labels[rows], data.weights[rows])
-    weights, bias = fit.finish(mix[0], mix[1])
-    fallback = (np.diff(log_priors) if n_classes == 2 else log_priors).astype(np.float32)
-    bias[: len(fallback)] += mix[2] * fallback
+        features = Features.count(data.corpora, workers)
+    data.corpora = []  # frees the tokens
+    progress("weighing", 0.35)
+    floats = (features.rows.n_columns + len(data)) * n_classes
+    sparse = data.sets or (floats > MOST_DENSE_FLOATS and n_classes > FEW_CLASSES)
+    fit = per_label.fit_per_label if sparse else fit_jointly
     return LinearModel(
         tokenizer=data.tokenizer,
         classes=data.classes,
         field_names=data.field_names,
         threshold=settings.threshold,
         settings=settings.describe(data.classes),
-        notes={"C": fit.c, "blend": mix.tolist()},
         vocabularies=features.vocabularies,
-        weighting=fit.weighting,
-        weights=weights,
-        bias=bias,
-        fallback=fallback,
+        **fit(data, features, folds, settings.C, seed, workers, progress),
     )

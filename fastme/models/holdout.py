@@ -1,5 +1,7 @@
 """Which training rows to hold out."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from fastme.features._class_counts import group
@@ -8,6 +10,9 @@ from fastme.parallel import Workers, cut
 from fastme.text.corpus import Corpus
 
 STRETCHES = 4
+CROSS_VALIDATE_BELOW_ROWS = 2000
+N_FOLDS = 4
+MOST_SCORES = 4e6  # held-out rows × classes
 SHARD_TOKENS = 1 << 20
 
 
@@ -42,5 +47,21 @@ class Folds:
         self.positions = positions[firsts]
 
     def held(self, low: float, high: float) -> np.ndarray:
-        """bool, one a row. Score only those that are also `original`, to count each text once."""
+        """bool, one a row."""
         return (self.positions >= low) & (self.positions < high)
+
+    def rounds(self, n_classes: int) -> Iterator[tuple[np.ndarray, np.ndarray, bool]]:
+        """The fits to make, as (rows held out, rows to score, whether this fit is the model).
+
+        A small corpus is cross-validated and then fitted whole. A larger one has one holdout, big
+        enough to fit a few weights. The rows to score (int32) hold each text once.
+        """
+        n_rows = len(self.positions)
+        if n_rows < CROSS_VALIDATE_BELOW_ROWS and n_rows * n_classes <= MOST_SCORES:
+            ranges = [*((i / N_FOLDS, (i + 1) / N_FOLDS) for i in range(N_FOLDS)), (0, 0)]
+        else:
+            ranges = [(0, min(0.12, max(3000 / n_rows, 0.04), MOST_SCORES / n_classes / n_rows))]
+        for low, high in ranges:
+            held = self.held(low, high)
+            scored = np.flatnonzero(held & self.original).astype(np.int32)
+            yield held, scored, (low, high) == ranges[-1]

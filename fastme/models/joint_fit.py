@@ -1,5 +1,7 @@
 """Fits MaxEnt and per-class multinomials on the same features, for blending into one matrix."""
 
+from typing import Any
+
 import numpy as np
 
 from fastme.features._class_counts import add_log_ratios
@@ -7,11 +9,12 @@ from fastme.features.class_counts import ClassCounts, count_by_class
 from fastme.maxent._dual import score_rows
 from fastme.maxent.dual import DualAscent, count_blocks
 from fastme.maxent.problem import Problem
-from fastme.models.blend import class_scores
+from fastme.models.blend import class_scores, fit_blend
+from fastme.models.holdout import Folds
 from fastme.models.recipe import Features
 from fastme.models.training_set import TrainingSet
 from fastme.parallel import Workers
-from fastme.progress import Progress
+from fastme.progress import Progress, silent
 
 CLASS_SHARE = 0.7  # of a multinomial; the rest is the distribution of all classes together
 INTERCEPT = 0.3
@@ -24,6 +27,37 @@ MOST_PASSES = 10
 def automatic_c(expected_errors: float) -> float:
     """Large and noisy corpora want stronger regularisation."""
     return min(LARGEST_C, C_TIMES_ROOT_ERRORS / (1 + expected_errors) ** 0.5)
+
+
+def fit_jointly(
+    data: TrainingSet,
+    features: Features,
+    folds: Folds,
+    c: float | str,
+    seed: int,
+    workers: Workers,
+    progress: Progress,
+) -> dict[str, Any]:
+    """The fitted fields of a LinearModel. It uses up `features`."""
+    evidence = []
+    for held, scored, last in folds.rounds(len(data.classes)):
+        fit = JointFit(data, features if last else features.copy(), held, workers, seed)
+        evidence.append([*fit.solve(c, scored, progress if last else silent), scored])
+
+    progress("calibrating", 0.85)
+    maxent, multinomial, rows = map(np.concatenate, zip(*evidence, strict=True))
+    log_priors = np.log(np.bincount(data.labels, data.weights) / len(data))
+    mix = fit_blend(maxent, multinomial, log_priors, data.labels[rows], data.weights[rows])
+    weights, bias = fit.finish(mix[0], mix[1])
+    fallback = (np.diff(log_priors) if len(log_priors) == 2 else log_priors).astype(np.float32)
+    bias[: len(fallback)] += mix[2] * fallback
+    return {
+        "notes": {"C": fit.c, "blend": mix.tolist()},
+        "weighting": fit.weighting,
+        "weights": weights,
+        "bias": bias,
+        "fallback": fallback,
+    }
 
 
 class JointFit:
@@ -42,7 +76,7 @@ class JointFit:
         self.kept_totals = self.kept.term_totals(workers)
         self.totals = self.every.term_totals(workers)
         class_rows = np.bincount(data.labels, data.weights * ~held, n_classes)
-        chi2 = self.kept.best_chi2(self.kept_totals, class_rows, workers)
+        chi2 = self.kept.best_chi2(self.kept_totals, class_rows, workers, class_rows.sum())
         self.weighting = features.weigh(self.totals, chi2, workers)
         problem = Problem(rows, data.labels, n_classes, np.empty(len(data), np.float32), INTERCEPT)
         self.solver = DualAscent(problem, workers, seed, count_blocks(problem))

@@ -11,13 +11,14 @@ from fastme.features.terms import Terms
 from fastme.features.weighting import Weighting
 from fastme.maxent.problem import stride_of
 from fastme.models import _predict, checks
-from fastme.models.base import Arrays, TextModel, describe_fields, expect, restore_fields
+from fastme.models.base import Arrays, Chosen, TextModel, describe_fields, expect, restore_fields
 from fastme.parallel import Workers, cut
+from fastme.text._scan import Texts
 from fastme.text.corpus import Corpus
 from fastme.text.inputs import read_fields
 
 SHARD_BYTES = 1 << 18
-BEST, RANKED = int(_predict.BEST), int(_predict.RANKED)
+BEST, RANKED, SCORES = int(_predict.BEST), int(_predict.RANKED), int(_predict.SCORES)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -31,6 +32,10 @@ class LinearModel(TextModel):
     weights: np.ndarray  # float32 (n_columns, stride); see csrc/linear.h
     bias: np.ndarray  # float32 (stride,)
     fallback: np.ndarray  # float32 (n_scores,): the log priors, or for two classes their difference
+    # Sparse weights, for many labels: `weights` is then flat, the stride is the number of classes,
+    # and term t has weights[offsets[t]:offsets[t + 1]] for those labels, which rise.
+    weight_offsets: np.ndarray | None = None  # int64 (n_columns + 1,)
+    weight_labels: np.ndarray | None = None  # int32
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_predictor"}
@@ -49,24 +54,53 @@ class LinearModel(TextModel):
         ]
         return _predict.Predictor(self, fields)
 
+    def _shards(self, texts: Any) -> tuple[list[Texts], list[slice]]:
+        fields = read_fields(texts, self.tokenizer, self.n_fields, self.field_names)
+        work = np.arange(len(fields[0]) + 1) * (len(self.classes) // 2)
+        for field in fields:
+            work += field.offsets
+        return fields, cut(work, SHARD_BYTES)
+
     def _answers(self, texts: Any, kind: int, k: int, threads: int | None) -> _predict.Answers:
         predictor = self._predictor
         answers = predictor.few(texts, kind, k)
         if answers is None:
-            fields = read_fields(texts, self.tokenizer, self.n_fields, self.field_names)
+            fields, shards = self._shards(texts)
             answers = predictor.empty(kind, len(fields[0]), k)
-            shards = cut(np.sum([field.offsets for field in fields], axis=0), SHARD_BYTES)
             with Workers(threads) as workers:
                 workers.map(lambda s: predictor.shard(fields, s.start, s.stop, answers), shards)
         return answers
 
-    def predict(self, texts: Any, threads: int | None = None) -> np.ndarray:
-        if self.threshold is not None:
+    def predict(self, texts: Any, threads: int | None = None) -> Any:
+        if self.threshold is not None or self.label_form is not None:
             return super().predict(texts, threads)
         return self.classes.take(self._answers(texts, BEST, 1, threads).top)
 
-    def scores(self, texts: Any, threads: int | None = None) -> np.ndarray:
-        return self._answers(texts, _predict.SCORES, 0, threads).values
+    def choose(self, texts: Any, threshold: float | None, threads: int | None = None) -> Chosen:
+        """A row with no known term gets no label. Only a shard's scores are held at a time."""
+        with np.errstate(divide="ignore"):
+            least = self.least_probabilities(threshold)
+            least = np.log(least / (1 - least))
+
+        def pick(answers: _predict.Answers, first: int) -> np.ndarray:
+            chosen = (answers.values >= least) & answers.known[:, None]
+            return np.flatnonzero(chosen) + first * len(least)
+
+        predictor = self._predictor
+        answers = predictor.few(texts, SCORES, 0)
+        if answers is not None:
+            return *np.divmod(pick(answers, 0), len(least)), len(texts)
+        fields, shards = self._shards(texts)
+
+        def choose_shard(rows: slice) -> np.ndarray:
+            answers = predictor.empty(SCORES, rows.stop - rows.start, 0)
+            own = [field.take(np.arange(rows.start, rows.stop)) for field in fields]
+            predictor.shard(own, 0, rows.stop - rows.start, answers)
+            return pick(answers, rows.start)
+
+        with Workers(threads) as workers:
+            pairs = np.concatenate(workers.map(choose_shard, shards))
+        return *np.divmod(pairs, len(least)), len(fields[0])
 
     def predict_proba(self, texts: Any, threads: int | None = None) -> np.ndarray:
         return self._answers(texts, _predict.PROBABILITIES, 0, threads).values
@@ -83,20 +117,31 @@ class LinearModel(TextModel):
         fields, arrays = describe_fields(self.vocabularies)
         arrays |= {"weights": self.weights, "bias": self.bias, "fallback": self.fallback}
         arrays["scales"] = self.weighting.scales
+        if self.weight_offsets is not None and self.weight_labels is not None:
+            arrays |= {"weight_offsets": self.weight_offsets, "weight_labels": self.weight_labels}
         return {"fields": fields, "unknown_scale": self.weighting.unknown_scale}, arrays
 
     @classmethod
     def restore(cls, saved: dict[str, Any], arrays: Arrays, **common: Any) -> "LinearModel":
         vocabularies = restore_fields(saved["fields"], arrays)
         firsts, n_classes = first_columns(vocabularies), len(common["classes"])
-        if n_classes < 2:
+        n_columns = int(firsts[-1])
+        if n_classes < (1 if "cutoffs" in common else 2):
             raise ValueError("it has too few classes")
-        stride, n_columns = stride_of(n_classes), int(firsts[-1])
+        stride = stride_of(n_classes)
+        shape: tuple[int, ...] = (n_columns, stride)
+        if "weight_offsets" in arrays or "cutoffs" in common:
+            offsets = expect(arrays, "weight_offsets", np.int64, (n_columns + 1,))
+            labels = expect(arrays, "weight_labels", np.int32, (int(offsets[-1]),))
+            if offsets[0] or (np.diff(offsets) < 0).any() or (labels.view("u4") >= n_classes).any():
+                raise ValueError("its sparse weights are out of order or out of range")
+            common |= {"weight_offsets": offsets, "weight_labels": labels}
+            stride, shape = n_classes, labels.shape
         scales = expect(arrays, "scales", np.float32, (n_columns,))
         return cls(
             vocabularies=vocabularies,
             weighting=Weighting(scales, firsts, unknown_scale=float(saved["unknown_scale"])),
-            weights=expect(arrays, "weights", np.float32, (n_columns, stride)),
+            weights=expect(arrays, "weights", np.float32, shape),
             bias=expect(arrays, "bias", np.float32, (stride,)),
             fallback=expect(arrays, "fallback", np.float32, (min(n_classes, stride),)),
             **common,

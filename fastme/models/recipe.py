@@ -27,9 +27,11 @@ class Features:
     unknown: np.ndarray
 
     @classmethod
-    def count(cls, corpora: list[Corpus], workers: Workers) -> "Features":
-        """The corpora must have been scanned with edges."""
-        grams = GRAMS if sum(len(corpus.ids) for corpus in corpora) <= GRAMS_UP_TO_TOKENS else None
+    def count(
+        cls, corpora: list[Corpus], workers: Workers, most: int = GRAMS_UP_TO_TOKENS
+    ) -> "Features":
+        """The corpora must have been scanned with edges. Past `most` tokens, words are not cut."""
+        grams = GRAMS if sum(len(corpus.ids) for corpus in corpora) <= most else None
         vocabularies = [
             Terms.find(corpus, workers, order=2, gram_range=grams, min_df=2, edges=True)
             for corpus in corpora
@@ -39,7 +41,13 @@ class Features:
     def copy(self) -> "Features":
         return replace(self, rows=replace(self.rows, values=self.rows.values.copy()))
 
-    def weigh(self, rows_with_term: np.ndarray, chi2: np.ndarray, workers: Workers) -> Weighting:
+    def weigh(
+        self,
+        rows_with_term: np.ndarray,
+        chi2: np.ndarray,
+        workers: Workers,
+        bigram_scale: float = 1,
+    ) -> Weighting:
         """Turns the counts into values, in place."""
         n_rows, scales = len(self.rows), np.empty(len(chi2), np.float32)
 
@@ -49,6 +57,7 @@ class Features:
         workers.map(scale, blocks(len(scales), 1 << 17))
         firsts = first_columns(self.vocabularies)
         for terms, first in zip(self.vocabularies, firsts, strict=False):
+            scales[first + len(terms.words) : first + terms.first_gram] *= bigram_scale
             scales[first + terms.first_gram : first + len(terms)] *= GRAM_SCALE
         weighting = Weighting(scales, firsts, unknown_scale=float(idf(1, n_rows)))
         weighting.apply(self.rows, self.unknown, workers)

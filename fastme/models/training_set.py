@@ -41,15 +41,19 @@ class TrainingSet:
     ) -> "TrainingSet":
         """Rows of weight zero are left out, as if they had not been given.
 
-        `multilabel` says whether the model takes sets of labels. Their `class_weight` is left to it.
+        `multilabel` says whether the model takes sets of labels.
         """
         fields = read_fields(texts, tokenizer)
         labels, n_rows, sets = as_rows(labels), len(fields[0]), None
         if not is_multilabel(labels):
             classes, codes = encode_labels(labels, n_rows)
         elif multilabel:
+            if class_weight is not None:
+                raise ValueError(
+                    "class_weight needs one label a row; label sets get cut-offs instead"
+                )
             sets = encode_label_sets(labels, n_rows)
-            classes, codes, class_weight = sets.classes, np.zeros(n_rows, np.int32), None
+            classes, codes = sets.classes, np.zeros(n_rows, np.int32)
         else:
             raise ValueError(
                 "this model takes one label a row, not a list or an indicator matrix; "

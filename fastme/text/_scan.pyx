@@ -40,7 +40,7 @@ cdef class Texts:
         """These rows (an integer array), in this order."""
         cdef Texts taken = Texts(len(rows), self)
         taken.memory.reshape(-1, sizeof(fm_text))[:] = self.memory.reshape(-1, sizeof(fm_text))[rows]
-        np.cumsum(np.diff(self.offsets)[rows], out=taken.offsets[1:])
+        np.cumsum(self.offsets[1:][rows] - self.offsets[rows], out=taken.offsets[1:])
         return taken
 
     @staticmethod

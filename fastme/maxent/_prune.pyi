@@ -1,0 +1,3 @@
+import numpy as np
+
+def prune(weights: np.ndarray, least: float) -> tuple[np.ndarray, np.ndarray]: ...

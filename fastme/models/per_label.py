@@ -1,0 +1,86 @@
+"""The default model for sets of labels, and for more classes than dense weights can hold: one
+logistic regression a label, with sparse weights. See docs/multi-label.md."""
+
+from typing import Any
+
+import numpy as np
+
+from fastme.features.class_counts import count_by_class
+from fastme.maxent.label_blocks import solve_labels
+from fastme.maxent.problem import Problem
+from fastme.models.blend import class_scores, fit_blend
+from fastme.models.cutoffs import calibrate
+from fastme.models.holdout import Folds
+from fastme.models.joint_fit import INTERCEPT
+from fastme.models.recipe import Features
+from fastme.models.training_set import TrainingSet
+from fastme.parallel import Workers
+from fastme.progress import Progress
+
+GRAMS_UP_TO_TOKENS = 2_000_000
+BIGRAM_SCALE = 0.6
+LARGEST_C = 40.0
+C_TIMES_ROOT_ROWS = 6000.0
+
+
+def fit_per_label(
+    data: TrainingSet,
+    features: Features,
+    folds: Folds,
+    c: float | str,
+    seed: int,
+    workers: Workers,
+    progress: Progress,
+) -> dict[str, Any]:
+    """The fitted fields of a LinearModel. It uses up `features`."""
+    n_labels, sets = len(data.classes), data.sets
+    labels = sets.labels if sets else data.labels
+    row_ids = sets.rows if sets else np.arange(len(data), dtype=np.int32)
+    c = min(LARGEST_C, C_TIMES_ROOT_ROWS / len(data) ** 0.5) if isinstance(c, str) else c
+    costs, evidence = (c * data.weights).astype(np.float32), []
+
+    for held, scored, last in folds.rounds(n_labels):
+        own = features if last else features.copy()
+        kept, _ = count_by_class(
+            own.rows, labels, n_labels, workers, row_ids=row_ids, weights=data.weights, held=held
+        )
+        # With any number of labels a row, the terms' totals need a count of their own.
+        one_class = np.zeros(len(data), np.int32)
+        kept_all, every = count_by_class(
+            own.rows, one_class, 1, workers, weights=data.weights, held=held
+        )
+        weights = data.weights * ~held
+        label_rows = np.bincount(labels, weights[row_ids], n_labels)
+        chi2 = kept.best_chi2(kept_all.term_totals(workers), label_rows, workers, weights.sum())
+        weighting = own.weigh(every.term_totals(workers), chi2, workers, BIGRAM_SCALE)
+        problem = Problem(own.rows, labels, n_labels, costs, INTERCEPT)
+        found, scores = solve_labels(problem, row_ids, held, scored, workers, seed, progress)
+        evidence.append((scores, scored))
+
+    progress("calibrating", 0.9)
+    scores, rows = map(np.concatenate, zip(*evidence, strict=True))
+    priors = np.bincount(labels, data.weights[row_ids], n_labels) / len(data)
+    fields: dict[str, Any] = {}
+    if sets:
+        place = np.full(len(data), len(rows))
+        place[rows] = np.arange(len(rows))
+        truth = np.zeros((len(rows) + 1, n_labels), bool)  # the last row takes those not scored
+        truth[place[row_ids], labels] = True
+        label_rows = np.bincount(labels, minlength=n_labels)
+        slope, shift, cutoffs = calibrate(scores, truth[:-1], data.weights[rows], label_rows)
+        priors = priors.clip(1e-9, 1 - 1e-9)
+        fallback, bias = np.log(priors / (1 - priors)), slope * found.bias + shift
+        fields = {"label_form": sets.form, "cutoffs": cutoffs}
+    else:
+        fallback, scores = np.log(priors), class_scores(scores, n_labels)
+        slope, _, share = fit_blend(scores, 0 * scores, fallback, labels[rows], data.weights[rows])
+        bias = slope * found.bias + share * fallback
+    return fields | {
+        "notes": {"C": c},
+        "weighting": weighting,
+        "weights": found.values * np.float32(slope),
+        "weight_offsets": found.offsets,
+        "weight_labels": found.labels,
+        "bias": bias.astype(np.float32),
+        "fallback": fallback.astype(np.float32),
+    }
