@@ -1,0 +1,142 @@
+#include "scaling.h"
+
+#include <math.h>
+
+#include "doubles.h"
+#include "expectation.h"
+
+#define UNOBSERVED_STEP (-10.0) /* times 1 / f# */
+#define CLOSE 0.05 /* a Newton step times f# below which its second-order correction suffices */
+enum { MOST_STEPS = 100 };
+
+/* The u that solves expected e^u + slope u = target, for expected > 0. Newton's method starts above
+ * the root of this convex rising function, so it never overshoots. */
+static double solve_exponent(double expected, double slope, double target) {
+    if (slope == 0) return target > 0 ? log(target / expected) : UNOBSERVED_STEP;
+    double u = (target - expected) / (expected + slope);
+    if (u > 1) u = fmin(u, log(target / expected));
+    for (int i = 0; i < MOST_STEPS; i++) {
+        double grown = expected * exp(u), step = (grown + slope * u - target) / (grown + slope);
+        u -= step;
+        if (step <= 1e-7) break;
+    }
+    return u;
+}
+
+void FM(fm_gis_step)(const fm_scaling *problem, int64_t first, int64_t last, double largest_sum,
+                     double slack) {
+    int64_t stride = problem->stride;
+    double precision = problem->precision, rate = 1 / largest_sum;
+    FM(fm_product)(problem->columns, first, last, problem->shares, stride, problem->steps);
+    for (int64_t i = first * stride; i < last * stride; i++) {
+        if (!problem->mask[i]) continue;
+        double expected = problem->steps[i] * problem->scales[i];
+        double target = problem->observed[i] - precision * problem->weights[i];
+        double u = expected > 0 ? solve_exponent(expected, precision * rate, target) : 0;
+        problem->weights[i] += FM_MIN(u, FM_LARGEST_EXPONENT) * rate - slack;
+    }
+}
+
+/* A vector holds two neighbouring classes of FM_WIDTH / 2 rows. */
+FM_INLINE fm_doubles join(fm_pair a, fm_pair b) {
+#ifdef __AVX2__
+    return _mm256_set_m128d(b, a);
+#else
+    (void)b;
+    return a;
+#endif
+}
+
+/* For the classes c and c + 1: moments[k] = sum_d share x exp(delta f#) f#^k. `deltas` must keep
+ * every exponent at or below FM_LARGEST_EXPONENT. */
+FM_INLINE void sum_moments(const fm_scaling *problem, int64_t column, int64_t c, int64_t stride,
+                           fm_pair deltas, int valued, fm_pair *moments) {
+    const double *shares = problem->shares + c, *sums = problem->sums + c;
+    const int32_t *rows = problem->columns.columns;
+    const float *values = problem->columns.values;
+    fm_doubles delta = join(deltas, deltas), totals[3] = {{0}};
+#define SHARE(at) \
+    ((valued ? (double)values[at] : 1.0) * fm_load_pair(shares + rows[at] * stride))
+#define SUM(at) fm_load_pair(sums + rows[at] * stride)
+#define ADD(share, sums_of_rows)                                                         \
+    do {                                                                                 \
+        fm_doubles f = sums_of_rows, term = share * fm_exp_doubles(delta * f);           \
+        totals[0] += term, term *= f, totals[1] += term, totals[2] += term * f;          \
+    } while (0)
+    int64_t at = problem->columns.starts[column], end = problem->columns.ends[column];
+    const int other = FM_WIDTH / 2 - 1;
+    for (; at + other < end; at += FM_WIDTH / 2)
+        ADD(join(SHARE(at), SHARE(at + other)), join(SUM(at), SUM(at + other)));
+    if (at < end) ADD(join(SHARE(at), (fm_pair){0}), join(SUM(at), (fm_pair){0}));
+    for (int k = 0; k < 3; k++) {
+        moments[k] = (fm_pair){0};
+        for (int lane = 0; lane < FM_WIDTH; lane++) moments[k][lane & 1] += totals[k][lane];
+    }
+}
+
+/* One step of Newton's method on the logarithm of the sum, which takes the sum for a single
+ * exponential. Returns whether *delta is now the root. */
+static int refine(const fm_scaling *problem, int64_t i, double expected, double mean,
+                  double mean_square, double largest, double *delta) {
+    double precision = problem->precision, limit = FM_LARGEST_EXPONENT / largest;
+    double target = problem->observed[i] - precision * (problem->weights[i] + *delta);
+    double step = solve_exponent(expected, precision / mean, target) / mean;
+    if (*delta == limit && step > 0) return 1;
+    int close = fabs(step) * largest <= CLOSE;
+    if (close)
+        step -= expected * (mean_square - mean * mean) * step * step /
+                (2 * (expected * mean + precision));
+    *delta = FM_MIN(*delta + step, limit);
+    return close;
+}
+
+static void iis_pair(const fm_scaling *problem, int64_t column, int64_t c, const double *largest) {
+    int64_t stride = problem->stride, i = column * stride + c;
+    double deltas[2] = {0, 0};
+    int open[2];
+    for (int k = 0; k < 2; k++) {
+        open[k] = problem->mask[i + k] && largest[i + k] > 0;
+        if (open[k] && problem->precision == 0 && problem->observed[i + k] <= 0)
+            deltas[k] = UNOBSERVED_STEP / largest[i + k], open[k] = 0;
+        if (open[k]) deltas[k] = problem->steps[i + k];
+    }
+    for (int turn = 0; turn < MOST_STEPS && (open[0] || open[1]); turn++) {
+        fm_pair m[3], at = {deltas[0], deltas[1]};
+        if (problem->columns.values) sum_moments(problem, column, c, stride, at, 1, m);
+        else if (stride == 2) sum_moments(problem, column, 0, 2, at, 0, m);
+        else sum_moments(problem, column, c, stride, at, 0, m);
+        for (int k = 0; k < 2; k++) {
+            if (!open[k]) continue;
+            double expected = m[0][k] * problem->scales[i + k];
+            if (expected > 0 && m[1][k] > 0)
+                open[k] = !refine(problem, i + k, expected, m[1][k] / m[0][k], m[2][k] / m[0][k],
+                                  largest[i + k], deltas + k);
+            else deltas[k] = 0, open[k] = 0;
+        }
+    }
+    for (int k = 0; k < 2; k++) {
+        problem->steps[i + k] = open[k] ? 0 : deltas[k]; /* no step is always safe */
+        problem->weights[i + k] += problem->steps[i + k];
+    }
+}
+
+void FM(fm_iis_step)(const fm_scaling *problem, int64_t first, int64_t last,
+                     const double *largest) {
+    for (int64_t column = first; column < last; column++)
+        for (int64_t c = 0; c < problem->stride; c += 2) iis_pair(problem, column, c, largest);
+}
+
+void FM(fm_largest_sums)(const fm_scaling *problem, int64_t first, int64_t last, double *largest) {
+    fm_rows columns = problem->columns;
+    int64_t stride = problem->stride;
+    for (int64_t column = first; column < last; column++) {
+        for (int64_t c = 0; c < stride; c += 2) {
+            double a = 0, b = 0;
+            for (int64_t at = columns.starts[column]; at < columns.ends[column]; at++) {
+                const double *sums = problem->sums + columns.columns[at] * stride + c;
+                a = FM_MAX(a, sums[0]), b = FM_MAX(b, sums[1]);
+            }
+            largest[column * stride + c] = a, largest[column * stride + c + 1] = b;
+        }
+    }
+}

@@ -1,0 +1,145 @@
+"""The passes of the primal solvers (csrc/expectation.h and csrc/scaling.h)."""
+
+include "../_dispatch.pxi"
+
+cdef extern from "expectation.h" nogil:
+    ctypedef struct fm_posterior:
+        fm_rows rows
+        const int32_t* labels
+        const double* costs
+        const double* table
+        const double* sums
+        double* shares
+        int64_t n_classes
+        int64_t stride
+
+    void fm_product "FM(fm_product)"(fm_rows, int64_t, int64_t, const double*, int64_t, double*)
+    void fm_posteriors "FM(fm_posteriors)"(const fm_posterior*, int64_t, int64_t, double*)
+    void fm_column_sizes "FM(fm_column_sizes)"(fm_rows, int64_t, int64_t, int64_t*)
+    void fm_transpose "FM(fm_transpose)"(fm_rows, int64_t, int64_t, fm_rows)
+    double fm_add_and_dot "FM(fm_add_and_dot)"(
+        double*, double, const double*, const double*, int64_t)
+
+cdef extern from "scaling.h" nogil:
+    ctypedef struct fm_scaling:
+        fm_rows columns
+        const double* scales
+        const double* shares
+        const double* sums
+        const double* observed
+        const uint8_t* mask
+        double* weights
+        double* steps
+        double precision
+        int64_t stride
+
+    void fm_gis_step "FM(fm_gis_step)"(const fm_scaling*, int64_t, int64_t, double, double)
+    void fm_iis_step "FM(fm_iis_step)"(const fm_scaling*, int64_t, int64_t, const double*)
+    void fm_largest_sums "FM(fm_largest_sums)"(const fm_scaling*, int64_t, int64_t, double*)
+
+
+cdef fm_rows view_lines(lines) except *:
+    """An empty array of values stands for ones."""
+    cdef fm_rows view = view_rows(lines)
+    if not len(lines.values):
+        view.values = NULL
+    return view
+
+
+def product(matrix, table, out, part):
+    cdef fm_rows lines = view_lines(matrix)
+    cdef const double* source = doubles(table)
+    cdef double* target = doubles(out)
+    cdef int64_t first = part.start, last = part.stop, stride = table.shape[1]
+    with nogil:
+        fm_product(lines, first, last, source, stride, target)
+
+
+def fill_table(weights, scales, table):
+    """What a row's entries are multiplied by to give its scores."""
+    cdef const double* weight = doubles(weights)
+    cdef const double* scale = doubles(scales)
+    cdef double* out = doubles(table)
+    cdef int64_t i, count = table.size
+    if weights.shape[1] == 2:
+        for i in range(count):
+            out[i] = scale[2 * i + 1] * weight[2 * i + 1] - scale[2 * i] * weight[2 * i]
+    else:
+        for i in range(count):
+            out[i] = scale[i] * weight[i]
+
+
+def posteriors(objective, sums, part):
+    """Returns the loss of those rows, and their Σ share · sum."""
+    cdef fm_posterior problem = fm_posterior(
+        view_lines(objective.rows), ints(objective.labels), doubles(objective.costs),
+        doubles(objective.table), NULL, doubles(objective.shares), objective.n_classes,
+        objective.stride,
+    )
+    if sums is not None:
+        problem.sums = doubles(sums)
+    cdef int64_t first = part.start, last = part.stop
+    cdef double[2] totals = [0, 0]
+    with nogil:
+        fm_posteriors(&problem, first, last, totals)
+    return totals[0], totals[1]
+
+
+def column_sizes(matrix, sizes, part):
+    cdef fm_rows rows = view_lines(matrix)
+    cdef int64_t* out = longs(sizes)
+    cdef int64_t first = part.start, last = part.stop
+    with nogil:
+        fm_column_sizes(rows, first, last, out)
+
+
+def transpose(matrix, out, part):
+    cdef fm_rows rows = view_lines(matrix), columns = view_lines(out)
+    cdef int64_t first = part.start, last = part.stop
+    with nogil:
+        fm_transpose(rows, first, last, columns)
+
+
+def add_and_dot(y, double factor, x, z, part):
+    """On that part of the flattened arrays."""
+    cdef int64_t first = part.start, count = part.stop - part.start
+    cdef double* changed = doubles(y) + first
+    cdef const double* added = doubles(x) + first
+    cdef const double* other = doubles(z) + first
+    cdef double total
+    with nogil:
+        total = fm_add_and_dot(changed, factor, added, other, count)
+    return total
+
+
+cdef class Scaling:
+    """Steps `objective.weights` in place, from the objective's current shares."""
+
+    cdef fm_scaling problem
+    cdef object kept
+
+    def __init__(self, objective, sums):
+        steps = np.zeros_like(objective.weights)
+        self.kept = objective, objective.weights, sums, steps
+        self.problem = fm_scaling(
+            view_lines(objective.columns), doubles(objective.scales), doubles(objective.shares),
+            doubles(sums), doubles(objective.observed), octets(objective.mask.view(np.uint8)),
+            doubles(objective.weights), doubles(steps), objective.precision, objective.stride,
+        )
+
+    def gis_step(self, double largest_sum, double slack, part):
+        cdef int64_t first = part.start, last = part.stop
+        with nogil:
+            fm_gis_step(&self.problem, first, last, largest_sum, slack)
+
+    def iis_step(self, largest, part):
+        cdef int64_t first = part.start, last = part.stop
+        cdef const double* bounds = doubles(largest)
+        with nogil:
+            fm_iis_step(&self.problem, first, last, bounds)
+
+    def largest_sums(self, largest, part):
+        cdef int64_t first = part.start, last = part.stop
+        cdef double* out = doubles(largest)
+        with nogil:
+            fm_largest_sums(&self.problem, first, last, out)

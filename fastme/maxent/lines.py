@@ -1,0 +1,42 @@
+"""Sparse matrices for the primal solvers: `Rows` in any order, whose values may be left out."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fastme.arrays import Rows
+from fastme.maxent import _primal
+from fastme.parallel import cut, offsets_of
+
+ONES = np.empty(0, np.float32)  # as `values`: every entry is 1
+TASK_WORK = 1 << 21  # entries × vectors of classes
+
+
+def tasks(lines: Rows, stride: int = 1) -> list[slice]:
+    """Runs of lines, cut from the data alone."""
+    return cut(offsets_of(lines.sizes + 8), TASK_WORK // -(-stride // 4))
+
+
+def take(lines: Rows, chosen: np.ndarray) -> Rows:
+    """Those lines, sharing the entries."""
+    return replace(lines, starts=lines.starts[chosen], ends=lines.ends[chosen])
+
+
+def transpose(rows: Rows, constant: float = 0) -> Rows:
+    """One line a column, with no gaps. A `constant` other than 0 fills one more column."""
+    sizes, parts = np.zeros(rows.n_columns + bool(constant), np.int64), tasks(rows)
+    sizes[rows.n_columns :] = len(rows)
+    for part in parts:
+        _primal.column_sizes(rows, sizes, part)
+    offsets = offsets_of(sizes)
+    valued = len(rows.values) or constant not in (0, 1)
+    values = np.ones(offsets[-1], np.float32) if valued else ONES
+    columns = Rows(
+        offsets[:-1], offsets[:-1].copy(), np.empty(offsets[-1], np.int32), values, len(rows)
+    )
+    for part in parts:
+        _primal.transpose(rows, columns, part)
+    if constant:
+        columns.columns[offsets[-2] :] = np.arange(len(rows))
+        values[offsets[-2] :] = constant
+    return replace(columns, ends=offsets[1:])
