@@ -15,20 +15,23 @@ from fastme.models import softmax
 class MaxEnt(ClassifierMixin, BaseEstimator):
     """Minimises |W|² / 2 + C · Σ weight · −ln p(label | row).
 
-    `C`, `coef_` and the two-class form are those of scikit-learn's `LogisticRegression`, except that
-    the intercept is penalised like any other weight.
+    `C`, `coef_` and the two-class form are those of scikit-learn's `LogisticRegression`, except
+    that the intercept is penalised like any other weight.
 
     Parameters
     ----------
     C : float
-        Inverse regularisation.
-    solver : "auto" or "dual"
-        Dual coordinate ascent, which suits sparse rows of about unit length.
+        Inverse regularisation: the variance of a Gaussian prior. Infinity for none.
+    solver : "auto", "dual", "lbfgs", "iis" or "gis"
+        "auto" is dual coordinate ascent for sparse rows of moderate length, and L-BFGS for other
+        input or where that is slow to converge. The scaling solvers need features of at least 0.
     fit_intercept : bool
     tol : float
-        Stops when the objective is proved to be within this fraction of its optimum.
+        Stops when the objective is proved to be within this fraction of its optimum; with no
+        prior, when each feature's expectation is this close to its observed value, as a fraction
+        of its column's total.
     max_iter : int
-        The most passes over the rows.
+        The most iterations.
     class_weight : None, "balanced" or dict
     n_jobs, random_state
         As for `TextClassifier`.
@@ -38,6 +41,7 @@ class MaxEnt(ClassifierMixin, BaseEstimator):
     coef_ : (n_classes, n_features), or (1, n_features) for two classes
     intercept_ : (n_classes,) or (1,)
     objectives_ : the objective after each of the `n_iter_` iterations
+    solver_ : the solver that ran last
     """
 
     def __init__(
@@ -64,6 +68,7 @@ class MaxEnt(ClassifierMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.input_tags.positive_only = self.solver in ("gis", "iis")
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "MaxEnt":
@@ -72,10 +77,14 @@ class MaxEnt(ClassifierMixin, BaseEstimator):
         fit = softmax.fit(X, y, sample_weight, **self.get_params(deep=False))
         self.classes_, self.coef_, self.intercept_ = fit.classes, fit.coefficients, fit.intercepts
         self.objectives_, self.n_iter_ = np.array(fit.objectives), len(fit.objectives)
+        self.solver_ = fit.solver
         if not fit.converged:
+            remedy = "use solver='auto'"
+            if self.solver in ("auto", "lbfgs"):
+                remedy = "scale the features, lower C"
             warnings.warn(
                 f"MaxEnt did not reach tol={self.tol} in {self.n_iter_} iterations; "
-                "scale the rows to unit length, lower C, or raise max_iter or tol",
+                f"{remedy}, or raise max_iter or tol",
                 ConvergenceWarning,
                 stacklevel=2,
             )

@@ -1,19 +1,30 @@
 """Softmax regression on a user's matrix."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from fastme.maxent import dual
-from fastme.maxent._dual import score_rows
-from fastme.maxent.problem import Problem, stride_of
+from fastme.arrays import Rows
+from fastme.maxent import dual, primal
+from fastme.maxent._dual import score_rows, squared_norm
+from fastme.maxent.objective import Objective
+from fastme.maxent.problem import Problem, Solution, stride_of
 from fastme.models import checks
 from fastme.models.labels import check_weights, class_factors, encode_labels, require_two_classes
 from fastme.models.matrices import checked_rows
 from fastme.parallel import Workers
 
-SOLVERS = ("auto", "dual")
+SOLVERS = ("auto", "dual", *primal.SOLVERS)
+LARGEST_COST = 1e15  # C times a row's weight; its products must fit the solver's floats
+
+# Where "auto" starts with dual ascent.
+DUAL_DENSITY = 0.2
+DUAL_STIFFNESS = 1000  # cost · |row|², which its number of passes grows with
+DUAL_TOL = 1e-6  # float32 cannot prove much less
+DUAL_PASSES = 100  # L-BFGS takes over after these
 
 
 @dataclass
@@ -23,6 +34,7 @@ class SoftmaxFit:
     intercepts: np.ndarray
     objectives: list[float]
     converged: bool
+    solver: str  # the one that ran last
 
 
 def fit(
@@ -41,22 +53,68 @@ def fit(
 ) -> SoftmaxFit:
     """`matrix` is SciPy CSR. The settings are `fastme.MaxEnt`'s."""
     checks.choice("solver", solver, SOLVERS)
+    prior = not (isinstance(C, Real) and math.isinf(C) and C > 0)
+    if solver == "dual" and not prior:
+        raise ValueError("solver='dual' needs a finite C; use solver='lbfgs' for no prior")
+    tol, max_iter = checks.positive("tol", tol), checks.whole("max_iter", max_iter)
+    seed, intercept = checks.seed_of(random_state), float(bool(fit_intercept))
     classes, codes = encode_labels(labels, matrix.shape[0])
-    require_two_classes(classes)
-    weights = check_weights(sample_weight, len(codes))
-    weights *= class_factors(class_weight, classes, np.bincount(codes, weights))[codes]
-    costs = (checks.positive("C", C) * weights).astype(np.float32)
-    with Workers(n_jobs) as workers:
-        rows = checked_rows(matrix, workers)
-        solution = dual.solve(
-            Problem(rows, codes, len(classes), costs, float(bool(fit_intercept))),
-            workers,
-            tol=checks.positive("tol", tol),
-            max_iter=checks.whole("max_iter", max_iter),
-            seed=checks.seed_of(random_state),
+    costs = check_weights(sample_weight, len(codes))
+    costs *= class_factors(class_weight, classes, np.bincount(codes, costs))[codes]
+    if not costs.any():
+        raise ValueError("class_weight leaves every row with a weight of zero")
+    require_two_classes(classes[np.bincount(codes, costs) > 0])
+    strength = checks.positive("C", C, "infinity or ") if prior else 1.0
+    if strength * float(costs.max()) > LARGEST_COST:
+        raise ValueError(
+            f"C times the largest weight is past {LARGEST_COST:g}; "
+            "scale the weights down, or use C=float('inf') for no prior"
         )
-    found = solution.weights[:, : len(classes)]
-    return SoftmaxFit(classes, found[:-1].T, found[-1], solution.objectives, solution.converged)
+    costs *= strength
+
+    with Workers(n_jobs) as workers:
+        rows, solution = checked_rows(matrix, workers), None
+        automatic = solver == "auto"
+        if automatic:
+            solver = "dual" if prior and suits_dual(rows, costs, tol) else "lbfgs"
+        if solver == "dual":
+            problem = Problem(rows, codes, len(classes), costs.astype(np.float32), intercept)
+            passes = min(max_iter, DUAL_PASSES) if automatic else max_iter
+            solution = dual.solve(problem, workers, tol=tol, max_iter=passes, seed=seed)
+            if not solution.converged and passes < max_iter:
+                solver = "lbfgs"
+        if solution is None or solver != "dual":
+            objective = Objective(
+                rows, codes, len(classes), costs, workers, precision=prior, intercept=intercept
+            )
+            solution = _solve_primal(objective, solver, solution, tol, max_iter)
+    found, n_columns = solution.weights[:, : len(classes)], rows.n_columns
+    intercepts = found[n_columns] if intercept else np.zeros_like(found[0])
+    return SoftmaxFit(
+        classes, found[:n_columns].T, intercepts, solution.objectives, solution.converged, solver
+    )
+
+
+def suits_dual(rows: Rows, costs: np.ndarray, tol: float) -> bool:
+    """Whether the rows are sparse and short enough for coordinate ascent in float32."""
+    values = rows.values[rows.starts[0] : rows.ends[-1]]
+    if tol < DUAL_TOL or len(values) > DUAL_DENSITY * len(rows) * rows.n_columns:
+        return False
+    return bool(costs.mean() * squared_norm(values) <= DUAL_STIFFNESS * len(rows))
+
+
+def _solve_primal(
+    objective: Objective, solver: str, begun: Solution | None, tol: float, max_iter: int
+) -> Solution:
+    """Carries on from what dual ascent has `begun`, unless that is worse than nothing."""
+    history = begun.objectives if begun else []
+    if begun:
+        at_zero = objective.evaluate()
+        objective.start_from(begun.weights)
+        if not objective.evaluate() < at_zero:
+            objective.weights[:] = 0
+    solution = primal.solve(objective, solver, tol=tol, max_iter=max_iter - len(history))
+    return replace(solution, objectives=history + solution.objectives)
 
 
 def log_softmax(scores: np.ndarray) -> np.ndarray:
