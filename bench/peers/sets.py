@@ -72,7 +72,10 @@ class Dataset:
         cache = self.folder / f"{split}.tokens"
         if not cache.exists():
             texts, labels = self.raw(split).sample() if split == "train" else self.raw(split)
-            token = _CHARACTER if self.unspaced else _WORD
-            spaced = [" ".join(token.findall(text.lower())) for text in texts]
+            spaced = [tokenize(text, self.unspaced) for text in texts]
             cache.write_bytes(pickle.dumps(corpora.Split(spaced, labels)))
         return self.raw(cache.name)
+
+
+def tokenize(text: str, unspaced: bool = False) -> str:
+    return " ".join((_CHARACTER if unspaced else _WORD).findall(text.lower()))
