@@ -1,0 +1,33 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fastme.models import _holdout
+from fastme.models.holdout import Folds
+from tests.kernels import inputs
+from tests.reference import holdout as twin
+
+
+@given(inputs.seeds, st.lists(st.sampled_from([0, 1, 31, 32, 64, 200]), max_size=6))
+def test_fingerprints(rng, lengths):
+    rows = [rng.integers(9, size=length).tolist() for length in lengths]
+    prints = rng.integers(2**64, size=len(rows), dtype=np.uint64)
+    expected = list(map(twin.fingerprint, rows, prints.tolist()))
+    _holdout.fingerprints(inputs.corpus_of(rows, 9), 0, len(rows), prints.view(np.int64))
+    assert prints.tolist() == expected
+
+
+@given(st.lists(st.integers(-4, 4) | st.integers(-(2**63), 2**63 - 1)))
+def test_first_rows(prints):
+    assert _holdout.first_rows(np.array(prints, np.int64)).tolist() == twin.first_rows(prints)
+
+
+@given(inputs.seeds, st.integers(1, 80))
+def test_folds_keep_copies_together_and_every_class_in_training(rng, n_rows):
+    texts, labels = rng.integers(40, size=n_rows), rng.integers(5, size=n_rows, dtype=np.int32)
+    folds = Folds([inputs.corpus_of(texts[:, None], 40)], labels, 5, inputs.INLINE, 0)
+    assert sorted(texts[folds.original]) == sorted(set(texts))
+    for low in (0, 0.5):
+        held = folds.held(low, low + 0.5)
+        assert not set(texts[held]) & set(texts[~held])
+        assert set(labels[~held]) == set(labels)

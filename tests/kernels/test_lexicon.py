@@ -1,0 +1,56 @@
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fastme.parallel import offsets_of
+from fastme.text._scan import Lexicon
+from tests.reference import lexicon as twin
+
+# Shared stems and zero bytes make words that differ only in length, or past a slot's 11 bytes.
+words = st.builds(
+    lambda n, middle, m: b"s" * n + middle + b"\0" * m,
+    st.sampled_from([0, 3, 7, 8, 10, 11, 12, 16, 300]),
+    st.binary(max_size=2),
+    st.integers(0, 9),
+)
+word_lists = st.lists(words, unique=True, max_size=30)
+
+
+def lexicon_of(words):
+    return Lexicon(np.frombuffer(b"".join(words), np.uint8), offsets_of(list(map(len, words))))
+
+
+def words_of(lexicon):
+    data, offsets = lexicon.arrays()
+    return [data[start:end].tobytes() for start, end in zip(offsets, offsets[1:], strict=False)]
+
+
+def check(first, second):
+    lexicon, expected = lexicon_of(first), {}
+    twin.add(expected, first)
+    assert lexicon.find(lexicon_of(second)).tolist() == twin.find(expected, second)
+    assert lexicon.find(lexicon_of(second), add=True).tolist() == twin.add(expected, second)
+    assert words_of(pickle.loads(pickle.dumps(lexicon))) == list(expected)
+    assert lexicon.byte_order().tolist() == twin.byte_order(expected)
+    assert words_of(lexicon.take(lexicon.byte_order())) == sorted(expected)
+
+
+@given(word_lists, word_lists)
+def test_add_find_and_sort(simd, first, second):
+    check(first, list(dict.fromkeys(second + first[::2])))
+
+
+def test_a_table_that_grows(simd):
+    words = [b"%d" % (i * 7919) * (1 + i % 4) for i in range(30_000)]
+    check(words[::100], words)
+
+
+@pytest.mark.parametrize(
+    "offsets", [[], [1, 4], [0, 3], [0, 5], [0, 3, 1, 4], [0, -1, 4], [0, 2, 4]]
+)
+def test_bad_offsets_and_repeats_are_refused(offsets):
+    with pytest.raises(ValueError, match="word list"):
+        Lexicon(np.frombuffer(b"abab", np.uint8), np.array(offsets, np.int64))

@@ -1,0 +1,25 @@
+"""Twin of csrc/bag.c."""
+
+from collections import Counter
+
+from tests.reference.ngrams import windows
+from tests.reference.scan import cut
+
+
+def term_ids(terms):
+    """Keyed by a tuple of words for a word or n-gram, and by a string for a character n-gram."""
+    keys = [(word,) for word in terms.words.words()]
+    for prefix, word in terms.pairs.tolist():
+        keys.append(keys[prefix] + keys[word])
+    return {key: i for i, key in enumerate(keys + terms.grams.words())}
+
+
+def count(terms, tokens, first_column=0):
+    """The count of each known term by column, and the number of unknown words."""
+    ids, met = term_ids(terms), windows(tokens, 1)
+    unknown = sum(word not in ids for word in met)
+    for n in range(2, terms.order + 1):
+        met += windows(tokens, n, "" if terms.edges else None)
+    if terms.gram_range:
+        met += [gram for token in tokens for gram in cut(token, *terms.gram_range)]
+    return Counter(first_column + ids[term] for term in met if term in ids), unknown
