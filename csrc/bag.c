@@ -12,7 +12,8 @@ int FM(fm_bag_grow)(fm_bag *bag, int64_t size) {
         cells[used[i]].count = 0;
     }
     if (bag->cells.capacity <= sizeof *cells << bits) {
-        if (!(cells = fm_reserve(&bag->cells, sizeof *cells << bits, 0))) return free(saved), FM_NO_MEMORY;
+        if (!(cells = fm_reserve(&bag->cells, sizeof *cells << bits, 0)))
+            return free(saved), FM_NO_MEMORY;
         memset(cells, 0, bag->cells.capacity);
     }
     for (int64_t i = 0; i < bag->size; i++) {

@@ -35,7 +35,7 @@ static inline void fm_bag_free(fm_bag *bag) {
     free(bag->chain.data);
 }
 
-/* Starts a text. The caller writes its `length` word ids to the place returned (NULL: no memory). */
+/* Starts a text. Write its `length` word ids to the place returned (NULL: no memory). */
 static inline int32_t *fm_bag_open(fm_bag *bag, int64_t length) {
     int32_t *words = fm_reserve(&bag->words, 4 * ((size_t)length + 2), 0);
     bag->size = bag->bits = 0;

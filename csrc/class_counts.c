@@ -18,7 +18,8 @@ void FM(fm_tally)(fm_rows rows, const int32_t *order, int64_t count, const doubl
 int64_t FM(fm_tally_collect)(double *sums, double *more, uint8_t *touched, int64_t n_runs,
                              int32_t *columns, double *counts, double *totals) {
     int64_t size = 0;
-    for (uint8_t *run = touched; (run = memchr(run, 1, (size_t)(touched + n_runs - run))); *run++ = 0) {
+    const uint8_t *end = touched + n_runs;
+    for (uint8_t *run = touched; (run = memchr(run, 1, (size_t)(end - run))); *run++ = 0) {
         int32_t first = (int32_t)(run - touched) * FM_RUN;
         for (int32_t column = first; column < first + FM_RUN; column++) {
             double total = counts[size] = sums[column];
@@ -53,12 +54,14 @@ void FM(fm_term_totals)(fm_class_counts counts, int32_t first, int32_t last, dou
         for (; at < end; at++) totals[counts.columns[at]] += counts.counts[at];
 }
 
-void FM(fm_best_chi2)(fm_class_counts counts, int32_t first, int32_t last, const double *term_totals,
-                      const double *class_totals, double total, float *best) {
+void FM(fm_best_chi2)(fm_class_counts counts, int32_t first, int32_t last,
+                      const double *term_totals, const double *class_totals, double total,
+                      float *best) {
     EACH_CLASS(c, at, end)
         for (; at < end; at++) {
             int32_t term = counts.columns[at];
-            float chi2 = (float)fm_chi2(counts.counts[at], term_totals[term], class_totals[c], total);
+            float chi2 =
+                (float)fm_chi2(counts.counts[at], term_totals[term], class_totals[c], total);
             chi2 *= counts.counts[at] > 0;
             best[term] = FM_MAX(best[term], chi2);
         }

@@ -15,8 +15,8 @@ typedef struct {
 /* sums[column] += weights[row] * (the value if `tokens`, else 1), over the rows of `order`.
  * Sets touched[column / FM_RUN], so that a small class is read back without a full scan. */
 #define FM_RUN 16
-FM_DECLARE(void, fm_tally, (fm_rows rows, const int32_t *order, int64_t count, const double *weights,
-                            int tokens, double *sums, uint8_t *touched));
+FM_DECLARE(void, fm_tally, (fm_rows rows, const int32_t *order, int64_t count,
+                            const double *weights, int tokens, double *sums, uint8_t *touched));
 
 /* Moves the non-zero sums to `columns` and `counts`, returns how many, and leaves the inputs zero.
  * If `more` is given, `totals` gets sums + more. Inputs are n_runs * FM_RUN long; outputs need

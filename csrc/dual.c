@@ -16,7 +16,8 @@ FM_INLINE fm_floats measure_softmax(const float *scores, const float *q, int64_t
     EACH_VECTOR(k) top = fm_max(top, fm_load(scores + k));
     top = fm_max_lanes(top);
     EACH_VECTOR(k) {
-        fm_floats score = fm_max(fm_load(scores + k) - top, fm_splat(-1e9f)), share = fm_load(q + k);
+        fm_floats score = fm_max(fm_load(scores + k) - top, fm_splat(-1e9f));
+        fm_floats share = fm_load(q + k);
         total += fm_exp(score);
         entropy -= share * fm_log(share);
         agreement += share * score;
@@ -150,7 +151,8 @@ FM_INLINE void update_single(float *weights, const int32_t *columns, const float
     for (; i + GROUP <= count; i += GROUP) {
         int64_t at[GROUP];
         float sums[GROUP];
-        for (int j = 0; j < GROUP; j++) sums[j] = weights[at[j] = columns[i + j]] + values[i + j] * step;
+        for (int j = 0; j < GROUP; j++)
+            sums[j] = weights[at[j] = columns[i + j]] + values[i + j] * step;
         for (int j = 0; j < GROUP; j++) weights[at[j]] = sums[j];
     }
     for (; i < count; i++) weights[columns[i]] += values[i] * step;
@@ -214,7 +216,8 @@ FM_INLINE int pass(const fm_dual *problem, const int32_t *order, int64_t n_rows,
         FM(fm_add_scores)(weights, stride, columns, values, count, scores);
         float a = 0;
         if (update) /* the dual's curvature along this row */
-            a = fmaxf(damping * cost * (squared_norm(values, count) + intercept * intercept), 1e-9f);
+            a = fmaxf(damping * cost * (squared_norm(values, count) + intercept * intercept),
+                      1e-9f);
 
         if (i + 1 < n_rows) { /* the next row's weights arrive while this row's step is solved */
             int64_t start = rows.starts[order[i + 1]];
@@ -254,7 +257,8 @@ FM_INLINE int pass(const fm_dual *problem, const int32_t *order, int64_t n_rows,
             fm_store(bias + k, fm_load(bias + k) + intercept * fm_load(change + k));
         }
         for (int v = 0; v < n_places; v += 4) {
-#define CASE(n) case n: update_tile(weights, stride, columns, values, count, change, places + v, n); break;
+#define CASE(n) \
+    case n: update_tile(weights, stride, columns, values, count, change, places + v, n); break;
             switch (FM_MIN(n_places - v, 4)) { CASE(1) CASE(2) CASE(3) CASE(4) }
         }
     }
@@ -290,6 +294,7 @@ void FM(fm_average)(float *const *copies, int64_t n_copies, int64_t count) {
 
 double FM(fm_squared_norm)(const float *values, int64_t count) {
     double sum = 0;
-    for (int64_t at = 0; at < count; at += 256) sum += squared_norm(values + at, FM_MIN(256, count - at));
+    for (int64_t at = 0; at < count; at += 256)
+        sum += squared_norm(values + at, FM_MIN(256, count - at));
     return sum;
 }

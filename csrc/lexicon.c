@@ -93,7 +93,8 @@ FM_INLINE int look_up(fm_lexicon *lexicon, fm_spans words, int32_t *ids, int add
             const int64_t i = first + j;
             for (fm_slot *slot = homes[j];; slot = slot + 1 == end ? slots : slot + 1) {
                 if (FM_LIKELY(!((slot->head ^ keys[j].head) | (slot->tail ^ keys[j].tail))) &&
-                    (FM_LIKELY(slot->tail != LONG_WORD) || same_word(lexicon, slot->id, words, i))) {
+                    (FM_LIKELY(slot->tail != LONG_WORD) ||
+                     same_word(lexicon, slot->id, words, i))) {
                     ids[i] = slot->id;
                     break;
                 }

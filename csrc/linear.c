@@ -7,7 +7,8 @@
 FM_INLINE void dot_tile(const float *weights, int64_t stride, const int32_t *columns,
                         const float *values, int64_t count, float *scores, const int vectors) {
     fm_floats sums[TILE], odd[TILE];
-    for (int v = 0; v < vectors; v++) sums[v] = fm_load(scores + v * FM_LANES), odd[v] = fm_splat(0);
+    for (int v = 0; v < vectors; v++)
+        sums[v] = fm_load(scores + v * FM_LANES), odd[v] = fm_splat(0);
     int64_t i = 0;
     if (vectors <= 4) /* too few sums to hide the latency of an addition: keep two sets */
         for (; i + 1 < count; i += 2) {
@@ -43,7 +44,8 @@ void FM(fm_add_scores)(const float *weights, int64_t stride, const int32_t *colu
         return;
     }
     for (int64_t at = 0; at < stride; at += TILE * FM_LANES) {
-#define CASE(n) case n: dot_tile(weights + at, stride, columns, values, count, scores + at, n); break;
+#define CASE(n) \
+    case n: dot_tile(weights + at, stride, columns, values, count, scores + at, n); break;
         switch (FM_MIN((stride - at) / FM_LANES, TILE)) {
             CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6)
             CASE(7) CASE(8) CASE(9) CASE(10) CASE(11) CASE(12)

@@ -22,7 +22,8 @@ void FM(fm_ngrams_insert)(fm_ngrams table, const int32_t *pairs, int64_t count, 
         __builtin_prefetch(home_of(table, key_of(ahead[0], ahead[1])), 1);
         uint64_t key = key_of(pairs[2 * i], pairs[2 * i + 1]);
         fm_bucket *bucket = home_of(table, key);
-        for (; bucket->size == FM_BUCKET_SIZE; bucket = after(table, bucket)) bucket->overflowed = 1;
+        for (; bucket->size == FM_BUCKET_SIZE; bucket = after(table, bucket))
+            bucket->overflowed = 1;
         bucket->keys[bucket->size] = key;
         bucket->ids[bucket->size++] = (uint32_t)(first_id + i + 1);
     }
@@ -37,7 +38,8 @@ void FM(fm_ngrams_find)(fm_ngrams table, const int32_t *prefixes, const int32_t 
         const uint64_t key = key_of(prefixes[i], words[i]);
         fm_bucket **home = homes + (i & (AHEAD - 1)), *bucket = *home;
         if (i + AHEAD < count)
-            __builtin_prefetch(*home = home_of(table, key_of(prefixes[i + AHEAD], words[i + AHEAD])));
+            __builtin_prefetch(
+                *home = home_of(table, key_of(prefixes[i + AHEAD], words[i + AHEAD])));
         uint32_t found = 0;
         for (;; bucket = after(table, bucket)) {
             for (int k = 0; k < FM_BUCKET_SIZE; k++)
@@ -49,7 +51,8 @@ void FM(fm_ngrams_find)(fm_ngrams table, const int32_t *prefixes, const int32_t 
 }
 
 int FM(fm_ngrams_scatter)(fm_ngrams table, fm_tokens tokens, int64_t first, int64_t last, int order,
-                          int edges, const uint8_t *allowed, fm_cursor *cursors, uint32_t *entries) {
+                          int edges, const uint8_t *allowed, fm_cursor *cursors,
+                          uint32_t *entries) {
     fm_buffer buffer = {0};
     enum { QUEUE = 256 }; /* entries are stored in bursts, once their addresses are known */
     uint32_t places[QUEUE], values[QUEUE];
@@ -67,13 +70,15 @@ int FM(fm_ngrams_scatter)(fm_ngrams table, fm_tokens tokens, int64_t first, int6
         const uint32_t stamp = (uint32_t)(row - first + 1);
         for (int64_t i = 0; i + order <= size; i++) {
             int32_t prefix = prefixes[i], word = words[i + order - 1];
-            if (prefix < 0 || (allowed && !(allowed[word] & allowed[words[i + order - 2]]))) continue;
+            if (prefix < 0 || (allowed && !(allowed[word] & allowed[words[i + order - 2]])))
+                continue;
             fm_cursor cursor = cursors[word];
             cursors[word] = (fm_cursor){cursor.next + 1, stamp};
             __builtin_prefetch(entries + (places[waiting] = cursor.next), 1);
             values[waiting] = 2 * (uint32_t)prefix + (cursor.last_row != stamp);
             if (++waiting < QUEUE) continue;
-            for (waiting = 0; waiting < QUEUE; waiting++) entries[places[waiting]] = values[waiting];
+            for (waiting = 0; waiting < QUEUE; waiting++)
+                entries[places[waiting]] = values[waiting];
             waiting = 0;
         }
     }
@@ -84,7 +89,9 @@ int FM(fm_ngrams_scatter)(fm_ngrams table, fm_tokens tokens, int64_t first, int6
 
 int64_t FM(fm_ngrams_collect)(const uint32_t *entries, const int64_t *bounds, int64_t first,
                               int64_t last, int64_t n_prefixes, uint32_t min_rows, int32_t *pairs) {
-    struct { uint32_t rows, last_row; } *seen = fm_allocate_zeros(sizeof *seen * (size_t)n_prefixes);
+    struct {
+        uint32_t rows, last_row;
+    } *seen = fm_allocate_zeros(sizeof *seen * (size_t)n_prefixes);
     uint32_t *distinct = fm_allocate(4 * (size_t)n_prefixes + 4), row = 0;
     int64_t count = seen && distinct ? 0 : FM_NO_MEMORY;
     for (int64_t word = first; word < last && count >= 0; word++) {

@@ -22,7 +22,7 @@ FM_INLINE uint32_t *append_bits(uint32_t *out, uint32_t base, uint64_t bits) {
 #else
             uint32_t position = base + (uint32_t)__builtin_ctzll(bits | 1ull << 63);
 #endif
-            __asm__("" : "+r"(position)); /* scalar stores beat the vector the compiler would build */
+            __asm__("" : "+r"(position)); /* scalar stores beat the compiler's vector */
             out[i] = position;
         }
         out += group;
@@ -118,7 +118,8 @@ int FM(fm_scan)(fm_scanner *scanner, const fm_text *text, const fm_rules *rules)
     return apply_rules(scanner, rules, length);
 }
 
-int FM(fm_cut)(fm_scanner *scanner, const uint8_t *word, int64_t length, int shortest, int longest) {
+int FM(fm_cut)(fm_scanner *scanner, const uint8_t *word, int64_t length, int shortest,
+               int longest) {
     uint32_t size = (uint32_t)length + 2;
     uint8_t *bytes = fm_reserve(&scanner->bytes, size + FM_OVERREAD, 0);
     if (!bytes || reserve_spans(scanner, (int64_t)size * (longest - shortest + 1)))

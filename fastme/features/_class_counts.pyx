@@ -76,7 +76,8 @@ cdef class Tally:
                              more if part else sums, touched)
                     bound += 1
                 starts[c] = at
-                at += fm_tally_collect(sums, more, touched, n_runs, columns + at, counts + at, total + at)
+                at += fm_tally_collect(
+                    sums, more, touched, n_runs, columns + at, counts + at, total + at)
                 ends[c] = at
 
 
@@ -94,7 +95,8 @@ def term_totals(class_counts, int32_t first, int32_t last, out):
         fm_term_totals(counts, first, last, totals)
 
 
-def best_chi2(class_counts, int32_t first, int32_t last, term_totals, class_totals, double total, out):
+def best_chi2(class_counts, int32_t first, int32_t last, term_totals, class_totals, double total,
+              out):
     cdef fm_class_counts counts = view(class_counts)
     cdef const double* by_term = doubles(term_totals)
     cdef const double* by_class = doubles(class_totals)

@@ -39,7 +39,8 @@ cdef class Texts:
     def take(self, rows):
         """These rows (an integer array), in this order."""
         cdef Texts taken = Texts(len(rows), self)
-        taken.memory.reshape(-1, sizeof(fm_text))[:] = self.memory.reshape(-1, sizeof(fm_text))[rows]
+        shape = -1, sizeof(fm_text)
+        taken.memory.reshape(shape)[:] = self.memory.reshape(shape)[rows]
         np.cumsum(self.offsets[1:][rows] - self.offsets[rows], out=taken.offsets[1:])
         return taken
 
@@ -59,7 +60,8 @@ cdef class Texts:
             if view_string(row, self.texts + i):
                 pass
             elif isinstance(row, bytes) and len(row) <= FM_LONGEST_TEXT:
-                self.texts[i] = fm_text(<const char*> row, len(row), FM_TOKENS if tokens else FM_UTF8)
+                self.texts[i] = fm_text(
+                    <const char*> row, len(row), FM_TOKENS if tokens else FM_UTF8)
             else:
                 other(i, row)
                 self.texts[i] = fm_text(NULL, 0, FM_MISSING)
@@ -88,7 +90,9 @@ cdef class Lexicon:
         check(fm_lexicon_reserve(&self.table, 0 if data is None else len(offsets)))
         if data is None:
             return
-        if not len(offsets) or offsets[0] or offsets[-1] != len(data) or (np.diff(offsets) < 0).any():
+        if offsets.dtype != np.int64 or offsets.ndim != 1 or not len(offsets):
+            raise ValueError("a word list has no row of int64 offsets")
+        if offsets[0] or offsets[-1] != len(data) or (np.diff(offsets) < 0).any():
             raise ValueError("the offsets of a word list are out of order")
         padded = np.concatenate([data, np.zeros(FM_OVERREAD, np.uint8)])
         self.ids_of(octets(padded), offsets, True)
@@ -213,7 +217,8 @@ cdef class Lexicon:
 cdef class Rules:
     """csrc/scan.h's fm_rules."""
 
-    def __init__(self, bint drop_punctuation, int numbers, Lexicon sources, target_of, Lexicon targets):
+    def __init__(self, bint drop_punctuation, int numbers, Lexicon sources, target_of,
+                 Lexicon targets):
         self.owner = sources, target_of, targets
         self.rules = fm_rules(drop_punctuation, numbers, NULL, ints(target_of), &targets.table)
         if len(sources):
@@ -239,7 +244,8 @@ cdef class Scanner:
 
     cdef int append(self, fm_lexicon* lexicon, bint add) except -1 nogil:
         cdef fm_spans spans = self.scanner.spans
-        cdef int32_t* ids = <int32_t*> fm_reserve(&self.ids, 4 * (self.size + spans.count), 4 * self.size)
+        cdef int32_t* ids = <int32_t*> fm_reserve(
+            &self.ids, 4 * (self.size + spans.count), 4 * self.size)
         if not ids:
             raise MemoryError()
         if add:

@@ -1,0 +1,6 @@
+import numpy as np
+
+from fastme.arrays import Rows
+
+def renumber(matrix: Rows, first: int, last: int, new_ids: np.ndarray) -> None: ...
+def inspect(matrix: Rows, first: int, last: int, largest: float) -> tuple[int, str | None]: ...

@@ -1,0 +1,9 @@
+import numpy as np
+
+from fastme.text.corpus import Corpus
+
+def fingerprints(corpus: Corpus, first: int, last: int, out: np.ndarray) -> None: ...
+def first_rows(prints: np.ndarray) -> np.ndarray: ...
+def blend_loss(
+    scores: np.ndarray, n_classes: int, labels: np.ndarray, weights: np.ndarray, mix: np.ndarray
+) -> tuple[float, np.ndarray, np.ndarray]: ...
