@@ -29,6 +29,7 @@ def find_ngrams(
     n_words, n_tokens = len(corpus.words), len(corpus.ids)
     if n_tokens + len(corpus) > MOST_TOKENS:
         raise ValueError(f"the texts hold {n_tokens:,} tokens; the limit is {MOST_TOKENS:,}")
+    min_df = min(min_df, len(corpus) + 1)  # which fits the kernel's 32 bits
     size = min(max(-(-n_tokens // workers.threads), LEAST_TASK), LARGEST_TASK)
     shards = cut(corpus.offsets, size)
 

@@ -1,5 +1,6 @@
 """Text to a sparse matrix of counts, presence or tf-idf."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +16,7 @@ from fastme.models.base import Arrays, Model, describe_fields, expect, restore_f
 from fastme.parallel import Workers
 from fastme.text.corpus import scan
 from fastme.text.inputs import column_names, read_fields
-from fastme.text.tokenizer import Tokenizer
+from fastme.text.tokenizer import Tokenizer, check_stop_words
 
 WEIGHTINGS = ("count", "binary", "tfidf")
 DTYPES = ("float32", "float64", "int32", "int64")
@@ -74,7 +75,10 @@ class VectorizerModel(Model):
             n_columns = len(kept)
         if "scales" in arrays:
             scales = expect(arrays, "scales", np.float32, (n_columns,))
-        checks.choice("dtype", common["settings"]["dtype"], DTYPES)
+        settings = common["settings"]
+        checks.choice("dtype", settings["dtype"], DTYPES)
+        checks.choice("weighting", settings["weighting"], WEIGHTINGS)
+        settings["sublinear_tf"] = bool(settings["sublinear_tf"])
         return cls(vocabularies=vocabularies, kept=kept, scales=scales, **common)
 
 
@@ -98,12 +102,13 @@ def fit(
     shortest, longest = check_range("ngram_range", ngram_range)
     grams = None if char_ngram_range is None else check_range("char_ngram_range", char_ngram_range)
     tfidf = checks.choice("weighting", weighting, WEIGHTINGS) == "tfidf"
-    dtype = checks.choice("dtype", np.dtype(dtype).name, DTYPES[:2] if tfidf else DTYPES)
+    with suppress(TypeError):
+        dtype = np.dtype(dtype).name
+    dtype = checks.choice("dtype", dtype, DTYPES[:2] if tfidf else DTYPES)
     if sublinear_tf and not tfidf:
         raise ValueError("sublinear_tf needs weighting='tfidf'")
     most = None if max_features is None else checks.whole("max_features", max_features)
-    if not isinstance(stop_words, str | None):
-        stop_words = sorted(stop_words)
+    stop_words = check_stop_words(stop_words)
     splitter = Tokenizer(tokenizer, bool(punctuation)).without(stop_words)
     fields = read_fields(texts, splitter)
     n_rows = len(fields[0])

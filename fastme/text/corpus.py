@@ -29,7 +29,8 @@ def scan(
     """Tokenises the texts.
 
     Each thread numbers the words it meets; sorting them by their bytes then gives ids that depend
-    on the texts alone. `edges` puts the empty word first, for n-grams to mark a text's ends with.
+    on the texts alone. `edges` adds the empty word, which sorts first, for n-grams to mark a
+    text's ends with.
     """
     shards, rules = cut(texts.offsets, SHARD_BYTES), tokenizer.rules
     expected_tokens = int(texts.offsets[-1]) // (3 * min(workers.threads, len(shards)))

@@ -11,8 +11,11 @@ from fastme.text.tokenizer import Tokenizer, too_long
 
 def column_names(data: Any) -> list[str] | None:
     """The names of a pandas, polars or Arrow frame's columns; None for anything else."""
-    names = getattr(type(data), "columns", None) and getattr(data, "column_names", data.columns)
-    return None if names is None else [str(name) for name in names]
+    # Ask the type: a pandas frame also has each of its columns as an attribute.
+    if not hasattr(type(data), "columns"):
+        return None
+    names = data.column_names if hasattr(type(data), "column_names") else data.columns
+    return [str(name) for name in names]
 
 
 def read_fields(
@@ -43,6 +46,8 @@ def read_fields(
 
 def _columns(data: Any, tokenizer: Tokenizer) -> list[Any]:
     """Lists that are ours to keep, or columns that export Arrow data."""
+    if isinstance(data, np.ndarray) and not data.ndim:
+        data = data.item()
     if isinstance(data, str | bytes):
         raise TypeError(f"expected a list of texts, not one text; write [{data[:40]!r}]")
     if column_names(data) is not None:

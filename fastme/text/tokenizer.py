@@ -50,11 +50,8 @@ class Tokenizer:
 
     def without(self, stop_words: str | Iterable[str] | None) -> "Tokenizer":
         """Also drops these words, or with "english" a built-in list. They are folded like text."""
-        if isinstance(stop_words, str):
-            if stop_words != "english":
-                raise ValueError(f"stop_words must be 'english' or a list, not {stop_words!r}")
-            stop_words = ENGLISH
-        words = sorted(() if stop_words is None else stop_words)
+        stop_words = check_stop_words(stop_words)
+        words = sorted(ENGLISH if stop_words == "english" else stop_words or ())
         if words and self.split is None:
             words = Tokenizer(punctuation=False).tokens(" ".join(words))
         return replace(self, rewrites={**self.rewrites, **dict.fromkeys(words, "")})
@@ -116,7 +113,20 @@ class Tokenizer:
     @classmethod
     def restore(cls, saved: dict[str, Any], function: Split) -> "Tokenizer":
         split = function if callable(function) else saved["split"]
-        return cls(split, saved["punctuation"], saved["numbers"], saved["rewrites"])
+        tokenizer = cls(split, saved["punctuation"], saved["numbers"], saved["rewrites"])
+        _ = tokenizer.rules  # malformed rewrites fail now, not at the first prediction
+        return tokenizer
+
+
+def check_stop_words(value: Any) -> str | list[str] | None:
+    """None, "english" or a sorted list, as a model file can hold them."""
+    if value is None or (isinstance(value, str) and value == "english"):
+        return value
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        value = list(value)
+        if all(isinstance(word, str) for word in value):
+            return sorted(value)
+    raise ValueError(f"stop_words must be 'english' or a list of str, not {value!r:.60}")
 
 
 def is_missing(value: Any) -> bool:
