@@ -8,7 +8,7 @@ from fastme.features.counts import first_columns
 from fastme.features.terms import Terms
 from fastme.features.weighting import Weighting
 from fastme.maxent.problem import stride_of
-from fastme.models.linear import LinearModel
+from fastme.models.linear import SCORES, LinearModel
 from fastme.text.tokenizer import Tokenizer
 from tests.kernels import inputs
 from tests.reference import predict as twin
@@ -30,6 +30,10 @@ def random_model(rng, training, options, n_classes):
     )
 
 
+def scores_of(model, texts):
+    return model._answers(texts, SCORES, 0, 1).values
+
+
 models = st.builds(
     random_model,
     inputs.seeds,
@@ -45,9 +49,9 @@ def test_every_kind_of_answer(simd, model, texts, k):
     rows = list(zip(texts, [None, *texts[:0:-1]], strict=True))
     expected, known = zip(*(twin.scores(model, row) for row in rows), strict=True)
     given_rows = texts if model.n_fields == 1 else rows
-    scores = model.scores(given_rows)
+    scores = scores_of(model, given_rows)
     assert_allclose(scores, expected, atol=1e-4)
-    assert np.array_equal(model.scores(iter(given_rows)), scores)  # not the short-list path
+    assert np.array_equal(scores_of(model, iter(given_rows)), scores)  # not the short-list path
 
     log_p = log_softmax(scores, axis=1)
     assert_allclose(model.predict_log_proba(given_rows), log_p, atol=1e-9)
@@ -64,4 +68,4 @@ def test_a_long_text_between_short_ones(simd):
     options = {"order": 2, "gram_range": (3, 4), "edges": True}
     model = random_model(np.random.default_rng(0), [long[:9000]], [options], 5)
     texts = ["w1 w4", long + " " + "w1" * 3000, "w4"]
-    assert_allclose(model.scores(texts), [twin.scores(model, [t])[0] for t in texts], atol=1e-3)
+    assert_allclose(scores_of(model, texts), [twin.scores(model, [t])[0] for t in texts], atol=1e-3)
