@@ -107,7 +107,7 @@ def test_count_by_class(benchmark: BenchmarkFixture, problem: Problem) -> None:
 def test_best_chi2(benchmark: BenchmarkFixture, problem: Problem) -> None:
     by_class, _ = count_by_class(problem.rows, problem.labels, problem.n_classes, ONE)
     sizes = np.bincount(problem.labels).astype(float)
-    assert benchmark(by_class.best_chi2, by_class.term_totals(ONE), sizes, ONE).max() > 0
+    assert benchmark(by_class.best_chi2, by_class.term_totals(ONE), sizes, ONE, N_ROWS).max() > 0
 
 
 def test_first_dual_sweep(benchmark: BenchmarkFixture, problem: Problem) -> None:

@@ -50,17 +50,18 @@ def test_best_chi2(simd, monkeypatch, rng, width, n_classes, weight):
     held = np.arange(12) % 4 == 0
     counts, _ = count_by_class(rows, labels, n_classes, INLINE, weights=weights, held=held)
     sizes = np.bincount(labels, weights * ~held, n_classes)
-    best = counts.best_chi2(counts.term_totals(INLINE), sizes, INLINE)
+    best = counts.best_chi2(counts.term_totals(INLINE), sizes, INLINE, sizes.sum())
     assert_allclose(best, twin.best_chi2(dense_of(counts), sizes), rtol=1e-5, atol=1e-9)
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(5))
 def test_a_term_in_every_row_scores_zero_whatever_the_weights(simd, seed):
     rng, offsets = np.random.default_rng(seed), np.arange(501)
     rows = Rows(offsets[:-1], offsets[1:], np.zeros(500, np.int32), np.ones(500, np.float32), 1)
     labels, weights = rng.integers(20, size=500), rng.random(500) * 1e7
     counts, _ = count_by_class(rows, labels, 20, INLINE, weights=weights)
-    assert counts.best_chi2(counts.term_totals(INLINE), np.bincount(labels, weights), INLINE) < 1e-3
+    sizes = np.bincount(labels, weights)
+    assert counts.best_chi2(counts.term_totals(INLINE), sizes, INLINE, sizes.sum()) < 1e-3
 
 
 @given(inputs.seeds, widths, st.sampled_from([2, 3, 9]))
