@@ -158,7 +158,8 @@ class TextModel(Model):
 
 
 def describe_fields(vocabularies: list[Terms]) -> tuple[list[dict[str, Any]], Arrays]:
-    fields, arrays = [], {}
+    fields = []
+    arrays: Arrays = {}
     for i, terms in enumerate(vocabularies):
         settings, own = terms.describe()
         fields.append(settings)

@@ -93,7 +93,8 @@ class JointFit:
         self.c = automatic_c(errors) if isinstance(c, str) else c
         solver.problem.costs[:] = self.c * data.weights
 
-        rows, gaps = solver.all_rows[~self.held], []
+        rows = solver.all_rows[~self.held]
+        gaps: list[float] = []
         while len(gaps) < MOST_PASSES and not (gaps and gaps[-1] <= SETTLED * gaps[0]):
             report("solving", 0.85 - 0.4 * 0.6 ** len(gaps))
             gaps.append(solver.sweep(rows)[0])

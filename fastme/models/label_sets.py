@@ -43,7 +43,7 @@ def is_multilabel(targets: Any) -> bool:
         return targets.shape[1] > 1
     if isinstance(targets, str | bytes) or not hasattr(targets, "__iter__"):
         return False
-    first = next(iter(targets), None)
+    first: Any = next(iter(targets), None)
     first = first.as_py() if hasattr(first, "as_py") else first
     return isinstance(first, COLLECTIONS) or hasattr(first, "to_list")
 

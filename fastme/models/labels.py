@@ -55,7 +55,7 @@ def class_array(values: list[Any]) -> np.ndarray:
 
 
 def _codes(labels: Any) -> tuple[list[Any], np.ndarray]:
-    if getattr(labels, "ndim", 1) == 2 and labels.shape[1] == 1:
+    if len(getattr(labels, "shape", ())) == 2 and labels.shape[1] == 1:
         labels = np.asarray(labels)[:, 0]
     if isinstance(labels, np.ndarray) and labels.ndim == 1 and labels.dtype.kind in "biu":
         distinct, codes = np.unique(labels, return_inverse=True)
