@@ -6,6 +6,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
+from scipy.sparse import csr_matrix
 
 import fastme
 from tests.toy import LABELS, TEXTS, file_bytes, fit
@@ -18,7 +19,7 @@ COLUMNS = {
     "numpy object": lambda rows: np.array(rows, object),
     "numpy column": lambda rows: np.array(rows)[:, None],
     "numpy scalars": lambda rows: list(np.array(rows)),
-    "pandas shuffled index": lambda rows: pd.Series(rows, index=[2, 0, 3, 1]),
+    "pandas shuffled index": lambda rows: pd.Series(rows, index=[2, 0, "nnz", 1]),
     "pandas object": lambda rows: pd.Series(rows, dtype=object),
     "pandas string": lambda rows: pd.Series(rows, dtype="string[pyarrow]"),
     "pandas category": lambda rows: pd.Series(rows, dtype="category"),
@@ -112,6 +113,8 @@ def test_bad_labels(labels, error, message):
         ([("a", "b"), ("c",), ("a", "b"), ("a", "b")], ValueError, "row 1"),
         (set(TEXTS), TypeError, "set"),
         (np.array("red apple"), TypeError, "list"),
+        (pl.LazyFrame({"text": TEXTS}), TypeError, "collect"),
+        (csr_matrix(np.eye(4)), TypeError, "csr_matrix"),
         (None, TypeError, "NoneType"),
     ],
 )
@@ -154,13 +157,22 @@ def test_a_column_may_be_named_like_an_attribute(frame):
     assert vectorizer.get_feature_names_out().tolist() == [f"{name}__a" for name in names]
 
 
+def test_columns_that_share_a_name_stay_apart():
+    frame = pd.DataFrame(PAIRS, columns=["text", "text"])
+    model = fit(frame)
+    assert_array_equal(model.predict_proba(frame), model.predict_proba(PAIRS))
+    with pytest.raises(ValueError, match="reads the columns"):
+        model.predict(frame.assign(other=TEXTS))
+
+
 @pytest.mark.parametrize("convert", [list, np.array, pa.array, pl.Series, pd.Series])
 def test_token_lists(convert):
     rows = [["Red", "a b"], ["ripe", "pear"], ["red", "car"], ["old", "truck"]]
     model = fit(convert(rows), tokenizer="pretokenized")
     assert model.predict([["Red"], ["red"], ["a b"]]).tolist() == ["fruit", "vehicle", "fruit"]
-    with pytest.raises(TypeError, match="row 0.*list of str"):
-        model.predict(["red car"])
+    for row in ("red car", {"red", "car"}, [7]):
+        with pytest.raises(TypeError, match="row 0.*list of str"):
+            model.predict([row])
 
 
 def test_token_lists_in_fields():

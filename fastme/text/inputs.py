@@ -23,8 +23,8 @@ def read_fields(
 ) -> list[Texts]:
     """The fields of `data`. A fitted model passes how many it has, and their names if any."""
     columns, found = _columns(data, tokenizer), column_names(data)
-    if names and found and len(names) > 1:
-        if not set(names) <= set(found):
+    if names and found and len(names) > 1 and found != names:
+        if sum(found.count(name) == 1 for name in set(names)) < len(names):
             raise ValueError(f"the model reads the columns {names}, but these are {found}")
         columns = [columns[found.index(name)] for name in names]
         found = names
@@ -50,11 +50,14 @@ def _columns(data: Any, tokenizer: Tokenizer) -> list[Any]:
         data = data.item()
     if isinstance(data, str | bytes):
         raise TypeError(f"expected a list of texts, not one text; write [{data[:40]!r}]")
+    if hasattr(type(data), "collect"):
+        raise TypeError(f"expected texts, not a lazy {type(data).__name__}; call its collect()")
     if column_names(data) is not None:
         if hasattr(data, "iloc"):
             return [_column(data.iloc[:, i]) for i in range(data.shape[1])]
         return data.get_columns() if hasattr(data, "get_columns") else data.columns
-    if isinstance(data, Mapping | Set) or not isinstance(data, Iterable) or hasattr(data, "nnz"):
+    sparse = hasattr(type(data), "nnz")
+    if isinstance(data, Mapping | Set) or not isinstance(data, Iterable) or sparse:
         raise TypeError(f"expected a list or column of texts, not a {type(data).__name__}")
     if isinstance(data, np.ndarray) and data.ndim == 2 and tokenizer.split != "pretokenized":
         return data.T.tolist()

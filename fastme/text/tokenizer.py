@@ -92,7 +92,7 @@ class Tokenizer:
         if callable(self.split):
             row = self.split(row if isinstance(row, str) else row.decode(errors="replace"))
         try:
-            if isinstance(row, str | bytes):
+            if isinstance(row, (str, bytes, set, frozenset)):  # a set's order varies by process
                 raise TypeError
             return b"".join([str.encode(token, errors="replace") + b"\xff" for token in row])
         except TypeError as error:
