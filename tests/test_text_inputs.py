@@ -28,6 +28,7 @@ COLUMNS = {
     "pandas frame": lambda rows: pd.DataFrame({"only": rows}),
     "polars": pl.Series,
     "polars category": lambda rows: pl.Series(rows, dtype=pl.Categorical),
+    "polars frame": lambda rows: pl.DataFrame({"only": rows}),
     "arrow": pa.array,
     "arrow large": lambda rows: pa.array(rows, pa.large_string()),
     "arrow view": lambda rows: pa.array(rows, pa.string_view()),
@@ -36,7 +37,6 @@ COLUMNS = {
     "arrow dictionary": lambda rows: pa.array(rows).dictionary_encode(),
 }
 ONLY_TEXTS = {
-    "polars frame": lambda rows: pl.DataFrame({"only": rows}),
     "bytes": lambda rows: [row.encode() for row in rows],
     "arrow binary": lambda rows: pa.array(rows, pa.binary()),
     "arrow table": lambda rows: pa.table({"only": rows}),
