@@ -33,21 +33,10 @@ int64_t FM(fm_tally_collect)(double *sums, double *more, uint8_t *touched, int64
     return size;
 }
 
-/* The first position of class c whose term is at least `term`. */
-static int64_t position_of(fm_class_counts counts, int64_t c, int32_t term) {
-    int64_t low = counts.starts[c], high = counts.ends[c];
-    while (low < high) {
-        int64_t middle = (low + high) / 2;
-        if (counts.columns[middle] < term) low = middle + 1;
-        else high = middle;
-    }
-    return low;
-}
-
 #define EACH_CLASS(c, at, end)                                                  \
     for (int64_t c = 0, at, end; c < counts.n_classes &&                        \
-                                 (at = position_of(counts, c, first),           \
-                                  end = position_of(counts, c, last), 1); c++)
+                                 (at = fm_position(counts, c, first),           \
+                                  end = fm_position(counts, c, last), 1); c++)
 
 void FM(fm_term_totals)(fm_class_counts counts, int32_t first, int32_t last, double *totals) {
     EACH_CLASS(c, at, end)

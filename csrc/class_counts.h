@@ -12,6 +12,17 @@ typedef struct {
     int64_t n_classes;
 } fm_class_counts;
 
+/* The first position of class c whose term is at least `term`. */
+static inline int64_t fm_position(fm_class_counts counts, int64_t c, int32_t term) {
+    int64_t low = counts.starts[c], high = counts.ends[c];
+    while (low < high) {
+        int64_t middle = (low + high) / 2;
+        if (counts.columns[middle] < term) low = middle + 1;
+        else high = middle;
+    }
+    return low;
+}
+
 /* sums[column] += weights[row] * (the value if `tokens`, else 1), over the rows of `order`.
  * Sets touched[column / FM_RUN], so that a small class is read back without a full scan. */
 #define FM_RUN 16

@@ -14,9 +14,9 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from . import evaluate, predict, train
+from . import evaluate, predict, select, train
 
-_COMMANDS = {"train": train, "predict": predict, "evaluate": evaluate}
+_COMMANDS = {"train": train, "predict": predict, "evaluate": evaluate, "select": select}
 
 
 class _Parser(argparse.ArgumentParser):

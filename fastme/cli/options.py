@@ -38,6 +38,10 @@ def add_common(parser: argparse.ArgumentParser, labelled: bool) -> None:
         metavar="P",
         help="give no label when the best one's probability is below P",
     )
+    add_input(parser, labelled)
+
+
+def add_input(parser: argparse.ArgumentParser, labelled: bool) -> None:
     parser.add_argument("--threads", type=count, metavar="N", help="default: all usable cores")
     group = parser.add_argument_group(
         "input", "A column is a name, a dotted JSON path or a number from 1."

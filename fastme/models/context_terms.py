@@ -1,0 +1,126 @@
+"""The texts and terms that a context graph is built on, and looking a word up in the graph."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fastme.arrays import Rows
+from fastme.features.class_counts import rows_with_term
+from fastme.features.counts import count_terms, first_columns, keep_columns
+from fastme.features.subsets import subset
+from fastme.features.terms import Terms
+from fastme.models import checks
+from fastme.models.base import Model
+from fastme.models.training_set import TrainingSet
+from fastme.models.vectorizer import VectorizerModel
+from fastme.parallel import Workers
+from fastme.selection._context import first_positions
+from fastme.selection.graph import Graph
+from fastme.text._scan import Lexicon
+from fastme.text.corpus import Corpus, scan
+from fastme.text.inputs import read_fields
+from fastme.text.tokenizer import Tokenizer
+
+DROP_RARE_FROM_ROWS = 500
+
+
+def usual_min_df(n_rows: int) -> int:
+    """A term met once is a poor neighbour, but a small corpus has little else."""
+    return 2 if n_rows >= DROP_RARE_FROM_ROWS else 1
+
+
+def with_unlabeled(data: TrainingSet, unlabeled: Any, workers: Workers) -> list[Corpus]:
+    """For each field, the labelled rows followed by the unlabelled ones."""
+    if unlabeled is None:
+        return data.corpora
+    try:
+        fields = read_fields(unlabeled, data.tokenizer, len(data.corpora), data.field_names)
+    except (TypeError, ValueError) as error:
+        raise (TypeError if isinstance(error, TypeError) else ValueError)(
+            f"unlabeled: {error}"
+        ) from None
+    return [
+        _joined(corpus, scan(field, data.tokenizer, workers, sort=False))
+        for corpus, field in zip(data.corpora, fields, strict=True)
+    ]
+
+
+def _joined(first: Corpus, second: Corpus) -> Corpus:
+    words = Lexicon(*first.words.arrays())
+    words.find(second.words, add=True)
+    words = words.take(words.byte_order())
+    ids = np.concatenate([words.find(corpus.words)[corpus.ids] for corpus in (first, second)])
+    return Corpus(words, ids, np.append(first.offsets, first.offsets[-1] + second.offsets[1:]))
+
+
+def count_words(
+    corpora: list[Corpus], min_df: int, workers: Workers
+) -> tuple[list[Terms], Rows, np.ndarray]:
+    """The words (and bigrams of unspaced scripts) in `min_df` rows: their vocabularies, counts and
+    document frequencies. A row lists its words in the order of their first occurrence."""
+    vocabularies = [Terms.find(corpus, workers, min_df=min_df) for corpus in corpora]
+    counts = count_terms(vocabularies, corpora, workers)[0]
+    df = rows_with_term(counts, workers)
+    kept = df >= min_df
+    keep_columns(counts, np.flatnonzero(kept), workers)
+    return subset(vocabularies, kept), counts, df[kept]
+
+
+def positions_of(
+    counts: Rows, vocabularies: list[Terms], corpora: list[Corpus], workers: Workers
+) -> Rows:
+    """`counts` with each value replaced by where in its field the term first occurs."""
+    rows = replace(counts, values=np.zeros(len(counts.values), np.float32))
+
+    def mark(ids: np.ndarray, first_column: int, corpus: Corpus) -> None:
+        columns = np.where(ids < 0, -1, ids + first_column).astype(np.int32)
+        workers.map(
+            lambda s: first_positions(rows, s.start, s.stop, columns, corpus.offsets), rows.shards()
+        )
+
+    firsts = first_columns(vocabularies).tolist()
+    for terms, corpus, first in zip(vocabularies, corpora, firsts, strict=False):
+        words = terms.words.find(corpus.words)[corpus.ids]
+        mark(words, first, corpus)
+        if len(terms.pairs):
+            # A pair that straddles two rows comes last in its row, so it hides no real one.
+            mark(terms.table.find(words, np.roll(words, -1)), first, corpus)
+    return rows
+
+
+def term_names(vocabularies: list[Terms], field_names: list[str] | None) -> np.ndarray:
+    """One a column, as `Vectorizer` names them."""
+    return VectorizerModel(
+        tokenizer=Tokenizer(),
+        field_names=field_names,
+        vocabularies=vocabularies,
+        kept=None,
+        scales=None,
+    ).names()
+
+
+@dataclass(kw_only=True, eq=False)
+class GraphModel(Model):
+    """A model with a context graph over the columns of its vocabularies."""
+
+    vocabularies: list[Terms]  # one a field
+    graph: Graph
+
+    @cached_property
+    def term_names(self) -> np.ndarray:
+        return term_names(self.vocabularies, self.field_names)
+
+    def named(self, weights: list[tuple[int, float]]) -> list[tuple[str, float]]:
+        return [(self.term_names[term], weight) for term, weight in weights]
+
+    def neighbors(self, word: str, n: int | None = None) -> list[tuple[str, float]]:
+        """(neighbour, p(neighbour | word)), strongest first; nothing for an unknown word."""
+        if not isinstance(word, str):
+            raise TypeError(f"expected one word, not a {type(word).__name__}")
+        found = np.flatnonzero(self.term_names == word)
+        if not len(found) and self.tokenizer.split is None:
+            found = np.flatnonzero(self.term_names == " ".join(self.tokenizer.tokens(word)))
+        most = None if n is None else checks.whole("n", n)
+        return self.named(self.graph.neighbors(found[0])[:most]) if len(found) else []

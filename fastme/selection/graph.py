@@ -1,0 +1,144 @@
+"""The context graph: each term's closest companions, and rows expanded with them.
+
+csrc/context.h has the formulas. Counts must be positive.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from fastme.arrays import Rows
+from fastme.parallel import Scratch, Workers, cut, offsets_of
+from fastme.selection import _context
+from fastme.selection.postings import entries, transpose, visits
+
+WINDOW = 2048  # the most distinct terms of a row that count as occurring together
+TASK_VISITS = 1 << 22
+TERM_VISITS = 512  # what ranking a term's neighbours costs, in visits
+
+
+def windows_of(rows: Rows) -> Rows:
+    """A view with each row cut into equal runs of at most WINDOW entries, in their stored order."""
+    parts = -(-rows.sizes // WINDOW)
+    row = np.repeat(np.arange(len(rows)), parts)
+    part = np.arange(len(row)) - offsets_of(parts)[row]
+    starts, ends = (rows.starts[row] + rows.sizes[row] * i // parts[row] for i in (part, part + 1))
+    return replace(rows, starts=starts, ends=ends)
+
+
+@dataclass(eq=False)
+class Graph:
+    """Term j has the neighbours columns[offsets[j]:offsets[j + 1]], with weights p(i | j)."""
+
+    offsets: np.ndarray  # int64 (n_terms + 1,)
+    columns: np.ndarray  # int32
+    weights: np.ndarray  # float32
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getstate__(self) -> dict[str, np.ndarray]:
+        return self.arrays()
+
+    @cached_property
+    def rows(self) -> Rows:
+        return Rows(self.offsets[:-1], self.offsets[1:], self.columns, self.weights, len(self))
+
+    @classmethod
+    def build(cls, rows: Rows, n_neighbors: int, workers: Workers, gamma: float = 0) -> "Graph":
+        """With gamma > 0 the rows' values are the terms' positions; otherwise they are not read."""
+        n_terms, windows = rows.n_columns, windows_of(rows)
+        postings, work = transpose(windows, workers, values=gamma > 0), visits(windows, workers)
+        tasks = cut(work + TERM_VISITS * np.arange(n_terms + 1), TASK_VISITS)
+        walkers = Scratch(lambda: _context.Walker(windows, postings, work, gamma))
+        degrees = np.empty(n_terms, np.int64)
+
+        def count(terms: slice) -> None:
+            with walkers.borrow() as walker:
+                walker.degrees(terms.start, terms.stop, degrees)
+
+        workers.map(count, tasks)
+        rarity = np.zeros(n_terms + _context.PADDING, np.float32)
+        rarity[:n_terms] = np.log(n_terms / degrees.clip(1))
+        offsets = offsets_of(degrees.clip(max=min(n_neighbors, n_terms)))
+        graph = cls(offsets, np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.float32))
+        out = graph.rows
+
+        def rank(terms: slice) -> None:
+            with walkers.borrow() as walker:
+                walker.neighbors(terms.start, terms.stop, rarity, out)
+
+        workers.map(rank, tasks)
+        return graph
+
+    def neighbors(self, term: int) -> list[tuple[int, float]]:
+        """(term, weight), strongest first."""
+        run = slice(*self.offsets[term : term + 2])
+        return strongest_first(self.columns[run], self.weights[run])
+
+    def expand(self, rows: Rows, n_terms: int, phi: float, workers: Workers) -> Rows:
+        most = max(1, min(n_terms, len(self)))
+        room = offsets_of(rows.sizes + np.minimum(rows.sizes * self._widest, most) + 1)
+        starts, ends = np.empty((2, len(rows)), np.int64)
+        columns, values = np.empty(room[-1], np.int32), np.empty(room[-1], np.float32)
+        out, spreaders = Rows(starts, ends, columns, values, len(self)), self._spreaders()
+
+        def expand(s: slice) -> None:
+            with spreaders.borrow() as spreader:
+                spreader.expand(rows, s.start, s.stop, most, phi, room[s.start], out)
+
+        workers.map(expand, self._shards(rows))
+        return out
+
+    def support(self, rows: Rows, workers: Workers) -> np.ndarray:
+        """For each entry, in the order of `entries`: Σ_j x_j · p(its term | j) over its row x."""
+        support, spreaders = np.empty(len(rows.columns)), self._spreaders()
+
+        def measure(s: slice) -> None:
+            with spreaders.borrow() as spreader:
+                spreader.support(rows, s.start, s.stop, support)
+
+        workers.map(measure, self._shards(rows))
+        return support[entries(rows)]
+
+    @cached_property
+    def _widest(self) -> int:
+        return int(self.rows.sizes.max(initial=0))
+
+    def _spreaders(self) -> Scratch[_context.Spreader]:
+        return Scratch(lambda: _context.Spreader(self.rows))
+
+    def _shards(self, rows: Rows) -> list[slice]:
+        return cut(offsets_of(rows.sizes * self._widest + 1), TASK_VISITS // 2)
+
+    def renumbered(self, new_ids: np.ndarray, n_terms: int) -> "Graph":
+        """The links between terms that have a new id (int32, rising; -1 for none)."""
+        sources, targets = np.repeat(new_ids, self.rows.sizes), new_ids[self.columns]
+        kept = (sources >= 0) & (targets >= 0)
+        offsets = offsets_of(np.bincount(sources[kept], minlength=n_terms))
+        return Graph(offsets, targets[kept], self.weights[kept])
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {"offsets": self.offsets, "columns": self.columns, "weights": self.weights}
+
+    @classmethod
+    def restore(cls, arrays: dict[str, np.ndarray], n_terms: int) -> "Graph":
+        """Undoes `arrays`, checking everything that C will rely on."""
+        offsets, columns, weights = arrays["offsets"], arrays["columns"], arrays["weights"]
+        if not (
+            (offsets.dtype, columns.dtype, weights.dtype) == (np.int64, np.int32, np.float32)
+            and offsets.shape == (n_terms + 1,)
+            and columns.shape == weights.shape == (offsets[-1],)
+            and offsets[0] == 0
+            and (offsets[1:] >= offsets[:-1]).all()
+            and ((columns >= 0) & (columns < n_terms)).all()
+            and ((weights >= 0) & (weights <= 1)).all()
+        ):
+            raise ValueError("its context graph does not fit its terms")
+        return cls(offsets, columns, weights)
+
+
+def strongest_first(columns: np.ndarray, values: np.ndarray) -> list[tuple[int, float]]:
+    order = np.lexsort((columns, -values))
+    return list(zip(columns[order].tolist(), values[order].tolist(), strict=True))
