@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ..io.source import ReadOptions
 
+CRITERIA = ("df", "ig", "mi", "chi2", "ece", "mmr")
 _FORMATS = ("csv", "tsv", "jsonl", "json", "fasttext", "lines", "parquet", "xlsx")
 
 

@@ -5,13 +5,11 @@ import json
 
 from . import options
 
-_CRITERIA = ("df", "ig", "mi", "chi2", "ece", "mmr")
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("data", nargs="+", metavar="DATA", help="files, folders, or - for stdin")
-    add("--criterion", choices=_CRITERIA, help="default: chi2")
+    add("--criterion", choices=options.CRITERIA, help="default: chi2")
     add("-k", "--top-k", type=options.count, default=50, metavar="K", help="default: 50")
     add(
         "--mmr-lambda",

@@ -8,7 +8,7 @@ from sklearn.base import TransformerMixin
 
 from fastme.arrays import Rows
 from fastme.estimators.base import TextEstimator
-from fastme.models import crmr
+from fastme.models import context_terms, crmr
 from fastme.parallel import Workers
 from fastme.text.tokenizer import Split
 
@@ -101,7 +101,7 @@ class CRMRVectorizer(TransformerMixin, TextEstimator, auto_wrap_output_keys=None
 
     def neighbors(self, word: str, n: int | None = None) -> list[tuple[str, float]]:
         """(neighbour, p(neighbour | word)), strongest first; empty for an unknown word."""
-        return self._fitted().neighbors(word, n)
+        return context_terms.neighbors(self._fitted(), word, n)
 
     def expansion(self, text: Any) -> list[tuple[str, float]]:
         """(word, amount added to this text), largest first, before any column is dropped."""

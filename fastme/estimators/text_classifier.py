@@ -3,7 +3,7 @@
 from typing import Any
 
 from fastme.estimators.base import TextClassifierBase
-from fastme.models import default
+from fastme.models import context_terms, default
 from fastme.progress import training_bar
 from fastme.text.tokenizer import Split
 
@@ -17,6 +17,13 @@ class TextClassifier(TextClassifierBase):
         Inverse regularisation. "auto" follows the size and noise of the data.
     class_weight : None, "balanced" or dict
         Multiplies the sample weights. Only the ratios of weights matter.
+    max_features : None or int
+        The most terms (words, bigrams and character n-grams) that the model keeps.
+    criterion : "ig", "chi2", "ece", "mi", "df" or "mmr"
+        How `max_features` chooses them: a criterion of `term_scores`, or marginal relevance.
+    expand : "auto", True or False
+        Whether to learn from which words occur together. "auto" does so if `fit` is given
+        unlabelled text, and False ignores such text. Held-out rows decide the amount, `expansion_`.
     threshold : None or float
         `predict` gives None where the best probability is lower, or no term is known.
     tokenizer : None, "pretokenized" or callable
@@ -34,6 +41,9 @@ class TextClassifier(TextClassifierBase):
         C: float | str = "auto",
         *,
         class_weight: Any = None,
+        max_features: int | None = None,
+        criterion: str = default.Settings.criterion,
+        expand: bool | str = "auto",
         threshold: float | None = None,
         tokenizer: Split = None,
         n_jobs: int | None = None,
@@ -42,14 +52,22 @@ class TextClassifier(TextClassifierBase):
     ) -> None:
         self.C = C
         self.class_weight = class_weight
+        self.max_features = max_features
+        self.criterion = criterion
+        self.expand = expand
         self.threshold = threshold
         self.tokenizer = tokenizer
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "TextClassifier":
-        """X is a list, iterator, array or column of texts; tuples or a frame hold fields."""
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, unlabeled: Any = None
+    ) -> "TextClassifier":
+        """X is a list, iterator, array or column of texts; tuples or a frame hold fields.
+
+        `unlabeled` is more texts like X, to learn which words occur together.
+        """
         settings = self.get_params(deep=False)
         threads, verbose = settings.pop("n_jobs"), settings.pop("verbose")
         with training_bar(bool(verbose)) as progress:
@@ -58,7 +76,17 @@ class TextClassifier(TextClassifierBase):
                 y,
                 default.Settings(**settings),
                 sample_weight=sample_weight,
+                unlabeled=unlabeled,
                 threads=threads,
                 progress=progress,
             )
         return self
+
+    @property
+    def expansion_(self) -> float:
+        """The weight that the context model was given; 0 if it did not help or was not tried."""
+        return sum(self._fitted().notes.get("blend", [])[3:], 0.0)
+
+    def neighbors(self, word: str, n: int | None = None) -> list[tuple[str, float]]:
+        """(neighbour, p(neighbour | word)), strongest first, for a model fitted with expansion."""
+        return context_terms.neighbors(self._fitted(), word, n)

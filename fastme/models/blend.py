@@ -16,6 +16,7 @@ WHITEN = np.array([[1 / 0.5, 0, 0], [-SHARE / 0.2, 1 / 0.2, 0], [0, 0, 1 / 0.2]]
 LEAST_WEIGHT = 0.05
 USUAL_SPREADS = np.array([1.0, 1.0])
 PRIOR_ROWS = 5
+CONTEXT_USUAL, CONTEXT_DEVIATION = 1.0, 0.4  # the context model's weight, at equal spread
 
 
 def class_scores(scores: np.ndarray, n_classes: int) -> np.ndarray:
@@ -35,24 +36,33 @@ def fit_blend(
     log_priors: np.ndarray,
     labels: np.ndarray,
     weights: np.ndarray,
+    context: np.ndarray | None = None,
 ) -> np.ndarray:
-    """The three weights, from the two models' `class_scores` on rows that neither has seen."""
+    """The three weights, from the two models' `class_scores` on rows that neither has seen.
+
+    With the scores of a `context` model, a fourth weight follows if that model is of any use.
+    """
     n_classes = len(log_priors)
     priors = np.broadcast_to(class_scores(log_priors[None], n_classes), maxent.shape)
     scores = np.stack([maxent, multinomial, priors])
     squares = np.einsum("mij,mij->m", scores[:2], scores[:2], dtype=np.float64)
     spreads = np.sqrt(squares + PRIOR_ROWS * n_classes * USUAL_SPREADS**2)
     units = np.array([1, spreads[0] / spreads[1], 1])
-    precision = WHITEN.T @ WHITEN
+    precision, usual = WHITEN.T @ WHITEN, USUAL
+    if context is not None and context.any():
+        scores = np.concatenate([scores, context[None]])
+        units = np.append(units, spreads[0] / np.sqrt(np.square(context, dtype=np.float64).sum()))
+        precision, usual = np.pad(precision, (0, 1)), np.append(usual, CONTEXT_USUAL)
+        precision[3, 3] = CONTEXT_DEVIATION**-2
 
     def evaluate(mix: np.ndarray) -> tuple[float, np.ndarray]:
         """The penalised loss and the Newton step."""
         loss, gradient, hessian = blend_loss(scores, n_classes, labels, weights, mix * units)
-        pull = precision @ (mix - USUAL)
+        pull = precision @ (mix - usual)
         curvature = hessian * np.outer(units, units) + precision
-        return loss + pull @ (mix - USUAL) / 2, np.linalg.solve(curvature, gradient * units + pull)
+        return loss + pull @ (mix - usual) / 2, np.linalg.solve(curvature, gradient * units + pull)
 
-    mix = USUAL
+    mix = usual
     loss, step = evaluate(mix)
     for _ in range(20):
         if abs(step).max() < 0.02:
@@ -63,4 +73,6 @@ def fit_blend(
             mix, loss, step = mix - step, trial_loss, trial_step
         else:
             step = step / 2
-    return np.maximum(mix, [LEAST_WEIGHT, 0, -np.inf]) * units
+    if (mix[3:] <= 0).any():
+        return fit_blend(maxent, multinomial, log_priors, labels, weights)
+    return np.maximum(mix, [LEAST_WEIGHT, 0, -np.inf, 0][: len(mix)]) * units

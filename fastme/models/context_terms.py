@@ -1,7 +1,6 @@
 """The texts and terms that a context graph is built on, and looking a word up in the graph."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,16 +8,13 @@ import numpy as np
 from fastme.arrays import Rows
 from fastme.features.class_counts import rows_with_term
 from fastme.features.counts import count_terms, first_columns, keep_columns
-from fastme.features.subsets import subset
+from fastme.features.term_sets import all_words, subset
 from fastme.features.terms import Terms
 from fastme.models import checks
-from fastme.models.base import Model
 from fastme.models.training_set import TrainingSet
 from fastme.models.vectorizer import VectorizerModel
 from fastme.parallel import Workers
 from fastme.selection._context import first_positions
-from fastme.selection.graph import Graph
-from fastme.text._scan import Lexicon
 from fastme.text.corpus import Corpus, scan
 from fastme.text.inputs import read_fields
 from fastme.text.tokenizer import Tokenizer
@@ -48,9 +44,7 @@ def with_unlabeled(data: TrainingSet, unlabeled: Any, workers: Workers) -> list[
 
 
 def _joined(first: Corpus, second: Corpus) -> Corpus:
-    words = Lexicon(*first.words.arrays())
-    words.find(second.words, add=True)
-    words = words.take(words.byte_order())
+    words = all_words(first.words, second.words)
     ids = np.concatenate([words.find(corpus.words)[corpus.ids] for corpus in (first, second)])
     return Corpus(words, ids, np.append(first.offsets, first.offsets[-1] + second.offsets[1:]))
 
@@ -101,26 +95,16 @@ def term_names(vocabularies: list[Terms], field_names: list[str] | None) -> np.n
     ).names()
 
 
-@dataclass(kw_only=True, eq=False)
-class GraphModel(Model):
-    """A model with a context graph over the columns of its vocabularies."""
-
-    vocabularies: list[Terms]  # one a field
-    graph: Graph
-
-    @cached_property
-    def term_names(self) -> np.ndarray:
-        return term_names(self.vocabularies, self.field_names)
-
-    def named(self, weights: list[tuple[int, float]]) -> list[tuple[str, float]]:
-        return [(self.term_names[term], weight) for term, weight in weights]
-
-    def neighbors(self, word: str, n: int | None = None) -> list[tuple[str, float]]:
-        """(neighbour, p(neighbour | word)), strongest first; nothing for an unknown word."""
-        if not isinstance(word, str):
-            raise TypeError(f"expected one word, not a {type(word).__name__}")
-        found = np.flatnonzero(self.term_names == word)
-        if not len(found) and self.tokenizer.split is None:
-            found = np.flatnonzero(self.term_names == " ".join(self.tokenizer.tokens(word)))
-        most = None if n is None else checks.whole("n", n)
-        return self.named(self.graph.neighbors(found[0])[:most]) if len(found) else []
+def neighbors(model: Any, word: str, n: int | None) -> list[tuple[str, float]]:
+    """(neighbour, p(neighbour | word)) in a model's `graph`, strongest first."""
+    if model.graph is None:
+        raise ValueError("this model has no context graph; fit it with unlabeled= or expand=True")
+    if not isinstance(word, str):
+        raise TypeError(f"expected one word, not a {type(word).__name__}")
+    most = None if n is None else checks.whole("n", n)
+    names = term_names(model.vocabularies, model.field_names)
+    found = np.flatnonzero(names == word)
+    if not len(found) and model.tokenizer.split is None:
+        found = np.flatnonzero(names == " ".join(model.tokenizer.tokens(word)))
+    links = model.graph.neighbors(found[0])[:most] if len(found) else []
+    return [(names[term], weight) for term, weight in links]

@@ -9,12 +9,21 @@ import numpy as np
 
 from fastme.arrays import Rows
 from fastme.features.counts import count_terms, first_columns, keep_columns
+from fastme.features.terms import Terms
 from fastme.models import checks
-from fastme.models.base import Arrays, describe_fields, expect, prefixed, restore_fields, under
+from fastme.models.base import (
+    Arrays,
+    Model,
+    describe_fields,
+    expect,
+    prefixed,
+    restore_fields,
+    under,
+)
 from fastme.models.context_terms import (
-    GraphModel,
     count_words,
     positions_of,
+    term_names,
     usual_min_df,
     with_unlabeled,
 )
@@ -31,9 +40,11 @@ from fastme.text.tokenizer import Split, Tokenizer
 
 
 @dataclass(kw_only=True, eq=False)
-class CRMRModel(GraphModel):
+class CRMRModel(Model):
     kind = "crmr"
 
+    vocabularies: list[Terms]  # one a field
+    graph: Graph
     phi: float
     n_terms: int
     order: np.ndarray  # int32: the terms that are columns, in the order they were picked
@@ -55,10 +66,12 @@ class CRMRModel(GraphModel):
     def expansion(self, text: Any) -> list[tuple[str, float]]:
         with Workers(1) as workers:
             counts = self._counts([text], workers)
-        return self.named(added_terms(self.graph, counts, self.n_terms, self.phi))
+        names = term_names(self.vocabularies, self.field_names)
+        added = added_terms(self.graph, counts, self.n_terms, self.phi)
+        return [(names[term], amount) for term, amount in added]
 
     def names(self) -> np.ndarray:
-        return self.term_names[self.order]
+        return term_names(self.vocabularies, self.field_names)[self.order]
 
     def describe(self) -> tuple[dict[str, Any], Arrays]:
         fields, arrays = describe_fields(self.vocabularies)

@@ -4,6 +4,7 @@ docs/default-model.md gives the formulas and the reason for each constant.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from fastme.progress import Progress, silent
 from fastme.text.tokenizer import Split, Tokenizer
 
 MOST_DENSE_FLOATS = 1 << 28  # (terms + rows) × classes; past it, classes are fitted one by one
+CRITERIA = ("df", "ig", "mi", "chi2", "ece", "mmr")
 FEW_CLASSES = 64  # never too many
 
 
@@ -26,14 +28,23 @@ FEW_CLASSES = 64  # never too many
 class Settings:
     C: float | str = "auto"
     class_weight: Any = None
+    max_features: int | None = None
+    criterion: str = "ig"
+    expand: bool | str = "auto"
     threshold: float | None = None
     tokenizer: Split = None
     random_state: Any = 0
 
     def checked(self) -> "Settings":
         automatic = isinstance(self.C, str) and self.C == "auto"
+        if not isinstance(self.expand, bool | np.bool_) and self.expand != "auto":
+            raise ValueError(f"expand must be 'auto', True or False, not {self.expand!r}")
+        most = self.max_features
         return replace(
             self,
+            max_features=None if most is None else checks.whole("max_features", most),
+            criterion=checks.choice("criterion", self.criterion, CRITERIA),
+            expand=self.expand if isinstance(self.expand, str) else bool(self.expand),
             C=self.C if automatic else checks.positive("C", self.C, "'auto' or "),
             threshold=checks.threshold(self.threshold),
             random_state=checks.seed_of(self.random_state),
@@ -44,7 +55,8 @@ class Settings:
         weights = self.class_weight
         if not (weights is None or isinstance(weights, str)):
             weights = [float(weights.get(name, 1)) for name in classes.tolist()]
-        return {"C": self.C, "class_weight": weights, "random_state": self.random_state}
+        plain = ("C", "max_features", "criterion", "expand", "random_state")
+        return {"class_weight": weights} | {name: getattr(self, name) for name in plain}
 
 
 def train(
@@ -53,6 +65,7 @@ def train(
     settings: Settings,
     *,
     sample_weight: Any = None,
+    unlabeled: Any = None,
     threads: int | None = None,
     progress: Progress = silent,
 ) -> LinearModel:
@@ -72,13 +85,13 @@ def train(
         data.weights /= data.weights.max()  # only their ratios matter; this keeps the mean finite
         data.weights /= data.weights.mean()
         progress("counting", 0.15)
-        model = _fit(data, settings, workers, progress)
+        model = _fit(data, unlabeled, settings, workers, progress)
     progress("done", 1)
     return model
 
 
 def _fit(
-    data: TrainingSet, settings: Settings, workers: Workers, progress: Progress
+    data: TrainingSet, unlabeled: Any, settings: Settings, workers: Workers, progress: Progress
 ) -> LinearModel:
     n_classes, seed = len(data.classes), settings.random_state
     folds = Folds(data.corpora, data.labels, n_classes, workers, seed)
@@ -86,11 +99,31 @@ def _fit(
         features = Features.count(data.corpora, workers, per_label.GRAMS_UP_TO_TOKENS)
     else:
         features = Features.count(data.corpora, workers)
+    expansion = None
+    if settings.expand is True or (settings.expand and unlabeled is not None):
+        from fastme.models.expansion import Expansion
+
+        progress("finding contexts", 0.25)
+        expansion = Expansion(data, unlabeled, workers, seed)
+        features = expansion.widen(features, data.corpora)
+    if settings.max_features:
+        from fastme.models.fewer_terms import select_features
+
+        *_, (held, _, _) = folds.rounds(n_classes)
+        spare = expansion.commonest(features.vocabularies) if expansion else None
+        features = select_features(
+            data, features, held, settings.max_features, settings.criterion, workers, spare
+        )
     data.corpora = []  # frees the tokens
     progress("weighing", 0.35)
     floats = (features.rows.n_columns + len(data)) * n_classes
     sparse = data.sets or (floats > MOST_DENSE_FLOATS and n_classes > FEW_CLASSES)
-    fit = per_label.fit_per_label if sparse else fit_jointly
+    if sparse and expansion:
+        raise ValueError(
+            "expansion needs one label a row and fewer classes or terms; "
+            "leave out the unlabelled text, or pass expand=False"
+        )
+    fit = per_label.fit_per_label if sparse else partial(fit_jointly, expansion=expansion)
     return LinearModel(
         tokenizer=data.tokenizer,
         classes=data.classes,
@@ -98,5 +131,6 @@ def _fit(
         threshold=settings.threshold,
         settings=settings.describe(data.classes),
         vocabularies=features.vocabularies,
+        graph=expansion.saved_graph(features.vocabularies) if expansion else None,
         **fit(data, features, folds, settings.C, seed, workers, progress),
     )

@@ -1,6 +1,6 @@
 """Fits MaxEnt and per-class multinomials on the same features, for blending into one matrix."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from fastme.models.recipe import Features
 from fastme.models.training_set import TrainingSet
 from fastme.parallel import Workers
 from fastme.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from fastme.models.expansion import Expansion
 
 CLASS_SHARE = 0.7  # of a multinomial; the rest is the distribution of all classes together
 INTERCEPT = 0.3
@@ -37,18 +40,28 @@ def fit_jointly(
     seed: int,
     workers: Workers,
     progress: Progress,
+    expansion: "Expansion | None" = None,
 ) -> dict[str, Any]:
     """The fitted fields of a LinearModel. It uses up `features`."""
-    evidence = []
+    evidence, contexts = [], []
     for held, scored, last in folds.rounds(len(data.classes)):
-        fit = JointFit(data, features if last else features.copy(), held, workers, seed)
+        own = features.for_round(held, last)
+        fit = JointFit(data, own, held, workers, seed)
         evidence.append([*fit.solve(c, scored, progress if last else silent), scored])
+        if expansion and len(scored):
+            added = expansion.weights(held, own.vocabularies, fit.weighting.scales)
+            scores = score_rows(added, np.zeros_like(added[0]), own.rows, scored)
+            contexts.append(class_scores(scores, len(data.classes)))
 
     progress("calibrating", 0.85)
     maxent, multinomial, rows = map(np.concatenate, zip(*evidence, strict=True))
     log_priors = np.log(np.bincount(data.labels, data.weights) / len(data))
-    mix = fit_blend(maxent, multinomial, log_priors, data.labels[rows], data.weights[rows])
+    context = np.concatenate(contexts) if contexts else None
+    mix = fit_blend(maxent, multinomial, log_priors, data.labels[rows], data.weights[rows], context)
     weights, bias = fit.finish(mix[0], mix[1])
+    if expansion and len(mix) > 3:
+        added = expansion.weights(np.zeros_like(held), own.vocabularies, fit.weighting.scales)
+        weights += np.float32(mix[3]) * added
     fallback = (np.diff(log_priors) if len(log_priors) == 2 else log_priors).astype(np.float32)
     bias[: len(fallback)] += mix[2] * fallback
     return {

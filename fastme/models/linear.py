@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,11 +11,23 @@ from fastme.features.terms import Terms
 from fastme.features.weighting import Weighting
 from fastme.maxent.problem import stride_of
 from fastme.models import _predict, checks
-from fastme.models.base import Arrays, Chosen, TextModel, describe_fields, expect, restore_fields
+from fastme.models.base import (
+    Arrays,
+    Chosen,
+    TextModel,
+    describe_fields,
+    expect,
+    prefixed,
+    restore_fields,
+    under,
+)
 from fastme.parallel import Workers, cut
 from fastme.text._scan import Texts
 from fastme.text.corpus import Corpus
 from fastme.text.inputs import read_fields
+
+if TYPE_CHECKING:
+    from fastme.selection.graph import Graph
 
 SHARD_BYTES = 1 << 18
 BEST, RANKED, SCORES = int(_predict.BEST), int(_predict.RANKED), int(_predict.SCORES)
@@ -36,6 +48,7 @@ class LinearModel(TextModel):
     # and term t has weights[offsets[t]:offsets[t + 1]] for those labels, which rise.
     weight_offsets: np.ndarray | None = None  # int64 (n_columns + 1,)
     weight_labels: np.ndarray | None = None  # int32
+    graph: "Graph | None" = None  # for looking up neighbours; the weights already include it
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_predictor"}
@@ -119,6 +132,8 @@ class LinearModel(TextModel):
         arrays["scales"] = self.weighting.scales
         if self.weight_offsets is not None and self.weight_labels is not None:
             arrays |= {"weight_offsets": self.weight_offsets, "weight_labels": self.weight_labels}
+        if self.graph is not None:
+            arrays |= prefixed("graph", self.graph.arrays())
         return {"fields": fields, "unknown_scale": self.weighting.unknown_scale}, arrays
 
     @classmethod
@@ -137,6 +152,10 @@ class LinearModel(TextModel):
                 raise ValueError("its sparse weights are out of order or out of range")
             common |= {"weight_offsets": offsets, "weight_labels": labels}
             stride, shape = n_classes, labels.shape
+        if "graph.offsets" in arrays:
+            from fastme.selection.graph import Graph
+
+            common["graph"] = Graph.restore(under("graph", arrays), n_columns)
         scales = expect(arrays, "scales", np.float32, (n_columns,))
         return cls(
             vocabularies=vocabularies,

@@ -41,6 +41,10 @@ class Features:
     def copy(self) -> "Features":
         return replace(self, rows=replace(self.rows, values=self.rows.values.copy()))
 
+    def for_round(self, held: np.ndarray, last: bool) -> "Features":
+        """What one of `Folds.rounds` may use up."""
+        return self if last else self.copy()
+
     def weigh(
         self,
         rows_with_term: np.ndarray,

@@ -112,6 +112,15 @@ class Graph:
     def _shards(self, rows: Rows) -> list[slice]:
         return cut(offsets_of(rows.sizes * self._widest + 1), TASK_VISITS // 2)
 
+    def strongest(self, n_neighbors: int, workers: Workers) -> "Graph":
+        """The graph that `build` would give for fewer neighbours."""
+        terms, ones = np.arange(len(self) + 1, dtype=np.int64), np.ones(len(self), np.float32)
+        alone = Rows(terms[:-1], terms[1:], terms[:-1].astype(np.int32), ones, len(self))
+        rows = self.expand(alone, n_neighbors, 0, workers)
+        rows = replace(rows, ends=np.where(self.rows.sizes, rows.ends, rows.starts))
+        places = entries(rows)
+        return Graph(offsets_of(rows.sizes), rows.columns[places], rows.values[places])
+
     def renumbered(self, new_ids: np.ndarray, n_terms: int) -> "Graph":
         """The links between terms that have a new id (int32, rising; -1 for none)."""
         sources, targets = np.repeat(new_ids, self.rows.sizes), new_ids[self.columns]

@@ -11,6 +11,7 @@ from fastme.selection import _selection
 from fastme.selection.postings import take, transpose
 from fastme.selection.scores import best_first, score_terms
 
+USUAL_LAMBDA = 0.5
 STEP_WORK = 1 << 24  # in one kernel call, which bounds the wait for Ctrl-C
 
 

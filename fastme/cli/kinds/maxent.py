@@ -15,13 +15,35 @@ _strength = options.checked(
 OPTIONS: dict[str, dict[str, Any]] = {
     "-C": {"type": _strength, "help": "inverse regularisation (default: auto)"},
     "--class-weight": {"choices": ["balanced"], "help": "give every class the same total weight"},
+    "--unlabeled": {
+        "action": "append",
+        "metavar": "FILE",
+        "help": "more text, to learn which words occur together; repeat it for several files",
+    },
+    "--expand": {"action": "store_true", "help": "learn that even without --unlabeled"},
+    "--max-features": {"type": options.count, "metavar": "K", "help": "keep the K best terms"},
+    "--criterion": {"choices": options.CRITERIA, "help": "for --max-features (default: ig)"},
 }
 
 
 def train(data: Any, given: dict[str, Any], args: Namespace, progress: Progress) -> Any:
     from ...models import default
 
+    if "criterion" in given and "max_features" not in given:
+        raise ValueError("--criterion needs --max-features")
+    unlabeled = None
+    if paths := given.pop("unlabeled", None):
+        from ...io.unlabeled import read_unlabeled
+        from ...io.writers import check_output
+
+        check_output(args.output, paths)
+        unlabeled = read_unlabeled(paths, options.read_options(args), data.columns)
     settings = default.Settings(threshold=args.threshold, random_state=args.seed, **given)
     return default.train(
-        data.texts, data.targets(), settings, threads=args.threads, progress=progress
+        data.texts,
+        data.targets(),
+        settings,
+        unlabeled=unlabeled,
+        threads=args.threads,
+        progress=progress,
     )

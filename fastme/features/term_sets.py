@@ -1,4 +1,4 @@
-"""Vocabularies with fewer terms."""
+"""Vocabularies with fewer terms or more, and the columns of one in another."""
 
 from dataclasses import replace
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from fastme.features.counts import first_columns
 from fastme.features.terms import Terms
+from fastme.text._scan import Lexicon
 
 
 def subset(vocabularies: list[Terms], kept: np.ndarray) -> list[Terms]:
@@ -47,3 +48,29 @@ def leading(vocabularies: list[Terms], ranked: np.ndarray, count: int) -> np.nda
     kept = np.zeros(len(ranks), bool)
     kept[np.argsort(ranks, kind="stable")[: count + len(edges)]] = True
     return kept & (ranks < never)
+
+
+def all_words(first: Lexicon, second: Lexicon) -> Lexicon:
+    """The words of either, sorted by their bytes."""
+    words = Lexicon(*first.arrays())
+    words.find(second, add=True)
+    return words.take(words.byte_order())
+
+
+def widened(terms: Terms, more: Terms) -> Terms:
+    """`terms` with the words and bigrams of `more`. Neither may have longer n-grams."""
+    words = all_words(terms.words, more.words)
+    pairs = np.concatenate([words.find(own.words)[own.pairs] for own in (terms, more)])
+    keys = np.unique(pairs[:, 0].astype(np.int64) << 32 | pairs[:, 1])
+    pairs = np.stack([keys >> 32, keys & 0xFFFFFFFF], axis=1).astype(np.int32)
+    return replace(terms, words=words, pairs=pairs)
+
+
+def columns_in(targets: list[Terms], sources: list[Terms]) -> np.ndarray:
+    """The column (int32, or -1) among `targets` of each word and bigram of `sources`."""
+    columns = []
+    for target, source, first in zip(targets, sources, first_columns(targets), strict=False):
+        words = target.words.find(source.words)
+        pairs = target.table.find(words[source.pairs[:, 0]], words[source.pairs[:, 1]])
+        columns += [np.where(ids < 0, -1, ids + first) for ids in (words, pairs)]
+    return np.concatenate(columns).astype(np.int32)
