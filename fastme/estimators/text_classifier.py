@@ -19,8 +19,8 @@ class TextClassifier(TextClassifierBase):
         Multiplies the sample weights. Only the ratios of weights matter.
     max_features : None or int
         The most terms (words, bigrams and character n-grams) that the model keeps.
-    criterion : "ig", "chi2", "ece", "mi", "df" or "mmr"
-        How `max_features` chooses them: a criterion of `term_scores`, or marginal relevance.
+    criterion : "mmr", "ig", "chi2", "ece", "mi" or "df"
+        How `max_features` chooses them: by marginal relevance, or as `term_scores` ranks them.
     expand : "auto", True or False
         Whether to learn from which words occur together. "auto" does so if `fit` is given
         unlabelled text, and False ignores such text. Held-out rows decide the amount, `expansion_`.

@@ -29,7 +29,7 @@ class Settings:
     C: float | str = "auto"
     class_weight: Any = None
     max_features: int | None = None
-    criterion: str = "ig"
+    criterion: str = "mmr"
     expand: bool | str = "auto"
     threshold: float | None = None
     tokenizer: Split = None

@@ -122,4 +122,6 @@ def expansion(graph: Graph, matrix: Any, n_terms: int, phi: float) -> list[tuple
     if matrix.shape[0] != 1:
         raise ValueError(f"expected one row, not {matrix.shape[0]:,}")
     with Workers(1) as workers:
-        return added_terms(graph, count_rows(matrix, workers), checks.whole("n_terms", n_terms), phi)
+        return added_terms(
+            graph, count_rows(matrix, workers), checks.whole("n_terms", n_terms), phi
+        )

@@ -22,7 +22,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     },
     "--expand": {"action": "store_true", "help": "learn that even without --unlabeled"},
     "--max-features": {"type": options.count, "metavar": "K", "help": "keep the K best terms"},
-    "--criterion": {"choices": options.CRITERIA, "help": "for --max-features (default: ig)"},
+    "--criterion": {"choices": options.CRITERIA, "help": "for --max-features (default: mmr)"},
 }
 
 
