@@ -7,6 +7,13 @@
 #define FM_WIDTH (FM_BYTES / 8)
 #define FM_LARGEST_EXPONENT 300.0
 
+/* GCC would turn separate sums of looked-up values into gathers, which are slower than loads. */
+#ifdef __clang__
+#define FM_NO_GATHERS
+#else
+#define FM_NO_GATHERS __attribute__((optimize("no-tree-vectorize")))
+#endif
+
 typedef double fm_doubles __attribute__((vector_size(FM_BYTES)));
 typedef int64_t fm_longs __attribute__((vector_size(FM_BYTES)));
 typedef uint64_t fm_bits __attribute__((vector_size(FM_BYTES)));
@@ -62,13 +69,21 @@ FM_INLINE fm_doubles fm_exp_doubles(fm_doubles x) {
     return (fm_doubles)((fm_bits)series + ((fm_bits)shifted << 52));
 }
 
-/* ln(1 + x) for x in [0, 1], to about 1e-15, as 2 atanh(x / (2 + x)). */
+/* ln(1 + x) for x in [-1/2, 1], to about 1e-15, as 2 atanh(x / (2 + x)). */
 FM_INLINE fm_doubles fm_log1p_doubles(fm_doubles x) {
     fm_doubles s = x / (2.0 + x);
     fm_doubles s2 = fm_max_doubles(s * s, fm_splat_double(1e-30)), s4 = s2 * s2;
     fm_doubles series = {0};
     for (int k = 29; k > 0; k -= 4) series = series * s4 + (2.0 / k + s2 * (2.0 / (k + 2)));
     return s * series;
+}
+
+/* ln x for normal x > 0, to about 1e-15, also near 1. */
+FM_INLINE fm_doubles fm_log_doubles(fm_doubles x) {
+    fm_bits biased = ((fm_bits)x + 0x00095F619980C433u) >> 52; /* leaves m in [sqrt 1/2, sqrt 2) */
+    fm_doubles m = (fm_doubles)((fm_bits)x - ((biased - 1023) << 52));
+    fm_doubles exponent = (fm_doubles)(biased | 0x4330000000000000u) - (0x1p52 + 1023);
+    return fm_log1p_doubles(m - 1.0) + exponent * 0.6931471805599453;
 }
 
 #endif

@@ -59,10 +59,7 @@ FM_INLINE void sum_lines(fm_rows lines, int64_t first, int64_t last, const doubl
     }
 }
 
-/* The vectoriser would turn the four sums into gathers, which are slower than plain loads. */
-#if !defined(__clang__)
-__attribute__((optimize("no-tree-vectorize")))
-#endif
+FM_NO_GATHERS
 static void product(fm_rows lines, int64_t first, int64_t last, const double *table,
                     int64_t stride, double *out) {
     if (lines.values) sum_lines(lines, first, last, table, stride, 1, out);
@@ -78,11 +75,16 @@ void FM(fm_product)(fm_rows lines, int64_t first, int64_t last, const double *ta
 static double two_classes(const fm_posterior *problem, int64_t first, int64_t count) {
     double scores[BATCH + FM_WIDTH], costs[BATCH + FM_WIDTH], signs[BATCH + FM_WIDTH];
     double no[BATCH + FM_WIDTH], yes[BATCH + FM_WIDTH];
-    product(problem->rows, first, first + count, problem->table, 1, scores);
+    int64_t last = first + count;
+    if (problem->bundles.offsets)
+        FM(fm_bundled_sums)(problem->rows, problem->bundles, first, last, problem->table, scores);
+    else product(problem->rows, first, last, problem->table, 1, scores);
     memcpy(costs, problem->costs + first, count * sizeof *costs);
     for (int64_t i = 0; i < count; i++) signs[i] = 1 - 2 * problem->labels[first + i];
     for (int64_t i = count; i < count + FM_WIDTH; i++) scores[i] = costs[i] = signs[i] = 0;
-    fm_doubles loss = {0}, zero = {0};
+    /* Where the costs are equal, one logarithm of a product below 2^BATCH serves all the rows. */
+    int equal = !memcmp(costs, costs + 1, (count - 1) * sizeof *costs) && count % FM_WIDTH == 0;
+    fm_doubles loss = {0}, zero = {0}, excess = {0}; /* the product, less 1 */
     for (int64_t i = 0; i < count; i += FM_WIDTH) {
         fm_doubles score = fm_load_doubles(scores + i), cost = fm_load_doubles(costs + i);
         fm_doubles odds = fm_exp_doubles(-fm_max_doubles(score, -score));
@@ -91,8 +93,12 @@ static double two_classes(const fm_posterior *problem, int64_t first, int64_t co
         fm_store_doubles(no + i, fm_select_doubles(positive, minor, major));
         fm_store_doubles(yes + i, fm_select_doubles(positive, major, minor));
         fm_doubles wrong = fm_max_doubles(zero, score * fm_load_doubles(signs + i));
-        loss += cost * (fm_log1p_doubles(odds) + wrong);
+        if (equal) excess = excess * (1.0 + odds) + odds, loss += cost * wrong;
+        else loss += cost * (fm_log1p_doubles(odds) + wrong);
     }
+    for (int lane = 0; equal && lane < FM_WIDTH; lane++)
+        loss[lane] += costs[0] * log1p(excess[lane]);
+    memcpy(problem->yes + first, yes, count * sizeof *yes);
     double *shares = problem->shares + 2 * first;
     for (int64_t i = 0; i < count; i++) shares[2 * i] = no[i], shares[2 * i + 1] = yes[i];
     return fm_sum_doubles(loss);

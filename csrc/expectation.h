@@ -6,7 +6,7 @@
 #ifndef FM_EXPECTATION_H
 #define FM_EXPECTATION_H
 
-#include "rows.h"
+#include "bundles.h"
 
 /* out[i] = sum over the entries (j, x) of line i of x * table[j], for i in [first, last). */
 FM_DECLARE(void, fm_product, (fm_rows lines, int64_t first, int64_t last, const double *table,
@@ -14,11 +14,13 @@ FM_DECLARE(void, fm_product, (fm_rows lines, int64_t first, int64_t last, const 
 
 typedef struct {
     fm_rows rows;
+    fm_bundles bundles; /* of the rows; optional, for two classes */
     const int32_t *labels;
     const double *costs;
     const double *table; /* [column][stride]; for two classes [column], second minus first */
     const double *sums;  /* [row][stride] or NULL: f#, the sum of the row's features in a class */
     double *shares;      /* out, [row][stride]: cost * p(class | row) */
+    double *yes;         /* out, [row], for two classes: the second's shares once more */
     int64_t n_classes, stride;
 } fm_posterior;
 

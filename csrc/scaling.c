@@ -7,7 +7,8 @@
 
 #define UNOBSERVED_STEP (-10.0) /* times 1 / f# */
 #define CLOSE 0.05 /* a Newton step times f# below which its second-order correction suffices */
-enum { MOST_STEPS = 100 };
+#define CANCELLED 1e-4 /* the part of a total below which a difference has lost too many digits */
+enum { MOST_STEPS = 100, BATCH = 256 };
 
 /* The u that solves expected e^u + slope u = target, for expected > 0. Newton's method starts above
  * the root of this convex rising function, so it never overshoots. */
@@ -23,11 +24,57 @@ static double solve_exponent(double expected, double slope, double target) {
     return u;
 }
 
+/* Sets `steps` to the sums of the shares down those columns, of which there are at most BATCH.
+ * With two classes the first's follows from the second's, whose table is half the size. */
+static void sum_shares(const fm_scaling *problem, int64_t first, int64_t last) {
+    fm_rows columns = problem->columns;
+    if (!problem->bundles.offsets) {
+        FM(fm_product)(columns, first, last, problem->shares, problem->stride, problem->steps);
+        return;
+    }
+    double yes[BATCH];
+    FM(fm_bundled_sums)(columns, problem->bundles, first, last, problem->yes, yes);
+    for (int64_t j = first; j < last; j++) {
+        double no = problem->totals[j] - yes[j - first];
+        problem->steps[2 * j] = no, problem->steps[2 * j + 1] = yes[j - first];
+        if (no < CANCELLED * problem->totals[j] && problem->mask[2 * j])
+            FM(fm_product)(columns, j, j + 1, problem->shares, 2, problem->steps);
+    }
+}
+
+/* The closed form ln(observed / expected), for features first to last, in place in `steps`. */
+static void log_ratios(const fm_scaling *problem, int64_t first, int64_t last) {
+    double *steps = problem->steps;
+    for (int64_t i = first; i < last; i += FM_WIDTH) {
+        int64_t at[FM_WIDTH];
+        fm_doubles observed, expected;
+        for (int lane = 0; lane < FM_WIDTH; lane++) {
+            at[lane] = FM_MIN(i + lane, last - 1);
+            observed[lane] = problem->observed[at[lane]];
+            expected[lane] = steps[at[lane]] * problem->scales[at[lane]];
+        }
+        fm_doubles zero = {0}, least = fm_splat_double(1e-300);
+        fm_doubles ratio = observed / fm_max_doubles(expected, least);
+        fm_doubles u = fm_log_doubles(fm_max_doubles(ratio, least));
+        u = fm_select_doubles((fm_longs)(observed > zero), u, fm_splat_double(UNOBSERVED_STEP));
+        u = fm_select_doubles((fm_longs)(expected > zero), u, zero);
+        for (int lane = 0; lane < FM_WIDTH; lane++) steps[at[lane]] = u[lane];
+    }
+}
+
 void FM(fm_gis_step)(const fm_scaling *problem, int64_t first, int64_t last, double largest_sum,
                      double slack) {
     int64_t stride = problem->stride;
     double precision = problem->precision, rate = 1 / largest_sum;
-    FM(fm_product)(problem->columns, first, last, problem->shares, stride, problem->steps);
+    for (int64_t j = first; j < last; j += BATCH) sum_shares(problem, j, FM_MIN(j + BATCH, last));
+    if (precision == 0) {
+        log_ratios(problem, first * stride, last * stride);
+        for (int64_t i = first * stride; i < last * stride; i++) {
+            double step = FM_MIN(problem->steps[i], FM_LARGEST_EXPONENT) * rate - slack;
+            problem->weights[i] += problem->mask[i] * step;
+        }
+        return;
+    }
     for (int64_t i = first * stride; i < last * stride; i++) {
         if (!problem->mask[i]) continue;
         double expected = problem->steps[i] * problem->scales[i];

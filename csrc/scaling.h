@@ -8,11 +8,13 @@
 #ifndef FM_SCALING_H
 #define FM_SCALING_H
 
-#include "rows.h"
+#include "bundles.h"
 
 /* Arrays are [column][stride] unless marked. */
 typedef struct {
     fm_rows columns;      /* as in expectation.h */
+    fm_bundles bundles;   /* of the columns; optional, for two classes. They need: */
+    const double *yes, *totals; /* [row]: the second's shares; [column]: its sum of costs */
     const double *scales; /* a feature's value is its entry times this */
     const double *shares, *sums; /* [row][stride] */
     const double *observed;

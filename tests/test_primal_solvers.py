@@ -29,6 +29,7 @@ def make(seed, n_classes, precision, *, valued=True, spread=3.0, n_rows=25, n_co
     rows = Rows.from_csr(csr_matrix(matrix))
     rows.values = rows.values if valued else lines.ONES
     labels, costs = rng.integers(n_classes, size=n_rows), rng.uniform(0.5, 2, n_rows)
+    costs[:] = costs if seed % 2 else 1.5  # equal costs have their own path
     scales = spread ** rng.uniform(-1, 1, (n_columns, n_classes))
     objective = Objective(
         rows,
@@ -108,6 +109,30 @@ def test_gis_is_the_papers_algorithm_with_its_slack_folded_in(simd, seed, n_clas
     primal.solve(objective, "gis", tol=None, max_iter=8)
     found = reference.log_posteriors(data[0], weights_of(objective))
     np.testing.assert_allclose(found, reference.gis_with_slack(*data, 8), atol=1e-9)
+
+
+@given(seeds, st.sampled_from([40, 400, 10**6]))
+def test_bundles_give_the_papers_gis_however_the_lines_are_cut(simd, monkeypatch, seed, work):
+    monkeypatch.setattr(lines, "TASK_WORK", work)
+    objective, data = make(seed, 2, 0, valued=False, n_rows=45, n_columns=21)
+    assert len(objective.row_bundles[1]) and len(lines.bundle(objective.columns)[1])
+    primal.solve(objective, "gis", tol=None, max_iter=4)
+    found = reference.log_posteriors(data[0], weights_of(objective))
+    np.testing.assert_allclose(found, reference.gis_with_slack(*data, 4), atol=1e-9)
+
+
+def test_gis_keeps_an_expectation_that_subtraction_would_lose(simd):
+    rows = Rows(np.arange(2), np.arange(1, 3), np.zeros(2, np.int32), lines.ONES, 1)
+    objective = Objective(rows, np.arange(2), 2, np.ones(2), Workers(1))
+    objective.weights[0] = 0, 50
+    assert primal.solve(objective, "gis", tol=None, max_iter=1).weights == pytest.approx(
+        0, abs=1e-9
+    )
+
+
+def test_columns_past_16_bits_are_not_bundled():
+    rows = Rows(np.arange(8), np.arange(1, 9), np.full(8, 1 << 16, np.int32), lines.ONES, 70_000)
+    assert lines.bundle(rows) is None
 
 
 @pytest.mark.parametrize("solver", primal.SOLVERS)

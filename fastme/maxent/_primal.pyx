@@ -1,15 +1,28 @@
-"""The passes of the primal solvers (csrc/expectation.h and csrc/scaling.h)."""
+"""The passes of the primal solvers (csrc/expectation.h, scaling.h and bundles.h)."""
 
 include "../_dispatch.pxi"
+
+from libc.stdint cimport uint16_t
+
+cdef extern from "bundles.h" nogil:
+    enum: FM_BUNDLE
+    ctypedef struct fm_bundles:
+        const int64_t* offsets
+        uint16_t* indices
+        int64_t count
+
+    void fm_bundle "FM(fm_bundle)"(fm_rows, fm_bundles)
 
 cdef extern from "expectation.h" nogil:
     ctypedef struct fm_posterior:
         fm_rows rows
+        fm_bundles bundles
         const int32_t* labels
         const double* costs
         const double* table
         const double* sums
         double* shares
+        double* yes
         int64_t n_classes
         int64_t stride
 
@@ -23,6 +36,9 @@ cdef extern from "expectation.h" nogil:
 cdef extern from "scaling.h" nogil:
     ctypedef struct fm_scaling:
         fm_rows columns
+        fm_bundles bundles
+        const double* yes
+        const double* totals
         const double* scales
         const double* shares
         const double* sums
@@ -38,12 +54,30 @@ cdef extern from "scaling.h" nogil:
     void fm_largest_sums "FM(fm_largest_sums)"(const fm_scaling*, int64_t, int64_t, double*)
 
 
+BUNDLE = FM_BUNDLE
+
+
 cdef fm_rows view_lines(lines) except *:
     """An empty array of values stands for ones."""
     cdef fm_rows view = view_rows(lines)
     if not len(lines.values):
         view.values = NULL
     return view
+
+
+cdef fm_bundles view_bundles(bundles) except *:
+    if bundles is None:
+        return fm_bundles(NULL, NULL, 0)
+    offsets, indices = bundles
+    cdef uint16_t* shorts = <uint16_t*> address(indices, cnp.NPY_UINT16)
+    return fm_bundles(longs(offsets), shorts, len(offsets) - 1)
+
+
+def bundle(matrix, out):
+    cdef fm_rows lines = view_lines(matrix)
+    cdef fm_bundles bundles = view_bundles(out)
+    with nogil:
+        fm_bundle(lines, bundles)
 
 
 def product(matrix, table, out, part):
@@ -72,9 +106,9 @@ def fill_table(weights, scales, table):
 def posteriors(objective, sums, part):
     """Returns the loss of those rows, and their Σ share · sum."""
     cdef fm_posterior problem = fm_posterior(
-        view_lines(objective.rows), ints(objective.labels), doubles(objective.costs),
-        doubles(objective.table), NULL, doubles(objective.shares), objective.n_classes,
-        objective.stride,
+        view_lines(objective.rows), view_bundles(objective.row_bundles), ints(objective.labels),
+        doubles(objective.costs), doubles(objective.table), NULL, doubles(objective.shares),
+        doubles(objective.yes), objective.n_classes, objective.stride,
     )
     if sums is not None:
         problem.sums = doubles(sums)
@@ -118,11 +152,13 @@ cdef class Scaling:
     cdef fm_scaling problem
     cdef object kept
 
-    def __init__(self, objective, sums):
+    def __init__(self, objective, sums, bundles=None):
         steps = np.zeros_like(objective.weights)
-        self.kept = objective, objective.weights, sums, steps
+        totals = steps if bundles is None else objective.column_sums(objective.costs)
+        self.kept = objective, objective.weights, sums, steps, bundles, totals
         self.problem = fm_scaling(
-            view_lines(objective.columns), doubles(objective.scales), doubles(objective.shares),
+            view_lines(objective.columns), view_bundles(bundles), doubles(objective.yes),
+            doubles(totals), doubles(objective.scales), doubles(objective.shares),
             doubles(sums), doubles(objective.observed), octets(objective.mask.view(np.uint8)),
             doubles(objective.weights), doubles(steps), objective.precision, objective.stride,
         )

@@ -9,6 +9,7 @@ import math
 from collections.abc import Iterator
 from functools import partial
 
+from fastme.maxent import lines
 from fastme.maxent._primal import Scaling
 from fastme.maxent.objective import Objective
 
@@ -18,7 +19,8 @@ LEAST_SLACK = 1e-9  # of M · Σ costs; a smaller total may be rounding error
 def iterate(objective: Objective) -> Iterator[tuple[float, None]]:
     """Yields the objective after each step. It never rises."""
     sums = objective.feature_sums()
-    scaling, largest = Scaling(objective, sums), float(sums.max(initial=0)) or 1.0
+    bundles = lines.bundle(objective.columns) if objective.n_classes == 2 else None
+    scaling, largest = Scaling(objective, sums, bundles), float(sums.max(initial=0)) or 1.0
     total = largest * float(objective.costs.sum())
     observed = total - float(objective.observed[objective.mask].sum())
     tracked = None if objective.precision else sums

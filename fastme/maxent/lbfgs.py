@@ -1,19 +1,21 @@
 """Limited-memory BFGS (Liu and Nocedal 1989) with a backtracking line search.
 
-The first guess at the inverse Hessian is diagonal and follows each column's scale, so badly scaled
-columns cost few extra iterations. The objective is convex, so any step gives a usable curvature.
+The first guess at the inverse Hessian is diagonal and follows each column's curvature, so badly
+scaled columns cost few extra iterations. The objective is convex, so any step can be remembered.
 """
 
 import math
 from collections import deque
 from collections.abc import Iterator
+from itertools import count
 
 import numpy as np
 
 from fastme.maxent.objective import Objective
 
 LEAST_MEMORY, MOST_MEMORY, MEMORY_DOUBLES = 8, 40, 1 << 18  # small problems keep more steps
-CURVATURE = 0.01  # a typical p(1 − p) near the optimum
+DIAGONAL_SHARE = 0.01  # the whole diagonal would undo the prior's even curvature on sparse data
+REFRESH_EVERY = 10  # iterations
 SUFFICIENT = 1e-4  # Armijo's share of the promised decrease
 RESOLUTION = 4e-16  # of the objective
 
@@ -22,18 +24,20 @@ Step = tuple[np.ndarray, np.ndarray, float]  # the changes in weights and gradie
 
 def iterate(objective: Objective) -> Iterator[tuple[float, np.ndarray]]:
     """Yields the objective and its gradient after each step. Ends where float64 sees no descent."""
-    diagonal = objective.precision + CURVATURE * objective.column_moment(2)
-    inverse = 1 / np.where(diagonal > 0, diagonal, 1)
     memory = min(max(MEMORY_DOUBLES // max(1, objective.weights.size), LEAST_MEMORY), MOST_MEMORY)
     steps: deque[Step] = deque(maxlen=memory)
     value, gradient = objective.evaluate(), objective.gradient()
-    while True:
+    for turn in count():
+        if turn % REFRESH_EVERY == 0:
+            diagonal = objective.precision + DIAGONAL_SHARE * objective.curvatures()
+            inverse = 1 / np.where(diagonal > 0, diagonal, 1)
         move = _direction(objective, gradient, steps, inverse)
         found = _search(objective, value, objective.dot(move, gradient), move)
         if found is None:
             if not steps:
                 return
             steps.clear()
+            objective.evaluate()  # the search has left the shares of a rejected step
             continue
         value, before, gradient = found, gradient, objective.gradient()
         change = gradient - before
@@ -49,7 +53,7 @@ def _direction(
     """The two-loop recursion. Each addition waits to share a pass with the next dot product."""
     direction = -gradient
     if not steps:
-        return direction * (CURVATURE * inverse)
+        return direction * (DIAGONAL_SHARE * inverse)
     alphas, pending = [], (0.0, direction)
     for move, change, curvature in reversed(steps):
         alphas.append(objective.dot(direction, move, pending) / curvature)

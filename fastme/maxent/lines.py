@@ -11,6 +11,8 @@ from fastme.parallel import cut, offsets_of
 ONES = np.empty(0, np.float32)  # as `values`: every entry is 1
 TASK_WORK = 1 << 21  # entries × vectors of classes
 
+Bundles = tuple[np.ndarray, np.ndarray]  # the offsets and indices of csrc/bundles.h
+
 
 def tasks(lines: Rows, stride: int = 1) -> list[slice]:
     """Runs of lines, cut from the data alone."""
@@ -20,6 +22,18 @@ def tasks(lines: Rows, stride: int = 1) -> list[slice]:
 def take(lines: Rows, chosen: np.ndarray) -> Rows:
     """Those lines, sharing the entries."""
     return replace(lines, starts=lines.starts[chosen], ends=lines.ends[chosen])
+
+
+def bundle(lines: Rows) -> Bundles | None:
+    """None unless the entries are ones and their columns fit 16 bits."""
+    if len(lines.values) or lines.n_columns > 1 << 16:
+        return None
+    width = _primal.BUNDLE
+    shortest = lines.sizes[: len(lines) // width * width].reshape(-1, width).min(axis=1)
+    offsets = offsets_of(shortest * width)
+    bundles = offsets, np.empty(offsets[-1], np.uint16)
+    _primal.bundle(lines, bundles)
+    return bundles
 
 
 def transpose(rows: Rows, constant: float = 0) -> Rows:

@@ -17,6 +17,7 @@ from fastme.maxent import _primal, lines
 from fastme.parallel import Workers, blocks
 
 TASK_DOUBLES = 1 << 19
+LEAST_SPREAD = 1e-8  # of 1 − Σ p², so that a column whose rows are all certain has a curvature
 
 
 class Objective:
@@ -52,6 +53,7 @@ class Objective:
         self.labels, self.costs = labels[order].astype(np.int32), costs[order].astype(np.float64)
         self.columns = lines.transpose(lines.take(rows, order), intercept)
         self.rows = lines.transpose(self.columns)
+        self.row_bundles = lines.bundle(self.rows) if n_classes == 2 else None
         self.row_tasks = lines.tasks(self.rows, self.stride)
         self.column_tasks = lines.tasks(self.columns, self.stride)
 
@@ -63,6 +65,7 @@ class Objective:
         self.table = aligned_zeros((n_columns, 1 if n_classes == 2 else self.stride), np.float64)
         self._weight_tasks = blocks(self.weights.size, TASK_DOUBLES)
         self.shares = aligned_zeros((len(order), self.stride), np.float64)  # cost · p(class | row)
+        self.yes = np.zeros(len(order))  # for two classes, the second's shares side by side
         self.shares[np.arange(len(order)), self.labels] = self.costs
         self.observed = self.expected()
         self.mask = np.zeros(self.weights.shape, bool)
@@ -117,15 +120,21 @@ class Objective:
         gradient *= self.mask
         return gradient
 
-    def column_moment(self, power: int) -> np.ndarray:
-        """Σ_d costs[d] · |feature|^power, shaped like the weights."""
+    def column_sums(self, factors: np.ndarray, power: int = 1) -> np.ndarray:
+        """Σ_d factors[d] · |x_d[j]|^power, shape (n_columns, 1). The scales are left out."""
         columns = replace(self.columns, values=np.abs(self.columns.values) ** power)
-        moment = self._product(columns, self.costs[:, None], self.column_tasks)
-        return moment * np.abs(self.scales) ** power
+        return self._product(columns, factors[:, None], self.column_tasks)
+
+    def curvatures(self) -> np.ndarray:
+        """The loss's second derivative in each weight, at `shares`, averaged over the classes."""
+        shares = self.shares[:, : self.n_classes]
+        spread = self.costs - np.einsum("dc,dc->d", shares, shares) / self.costs
+        spread = np.maximum(spread, LEAST_SPREAD * self.costs) / self.n_classes
+        return self.column_sums(spread, 2) * self.scales**2
 
     @cached_property
     def _masses(self) -> np.ndarray:
-        return self.column_moment(1)
+        return self.column_sums(self.costs) * np.abs(self.scales)
 
     def is_solved(self, value: float, gradient: np.ndarray, tol: float) -> bool:
         """Under a prior, whether `value` is proved within `tol` of the optimum, relatively.

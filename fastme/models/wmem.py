@@ -248,6 +248,8 @@ class Trainer:
         """The label's words and its problem."""
         (words, values), answers = self.select(label), np.zeros(len(self.weights), np.int32)
         answers[self.rows[self.labels == label]] = 1
+        order = np.argsort(self.columns.sizes[words], kind="stable")  # suits csrc/bundles.h
+        words, values = words[order], values[order]
         return words, self.objective(words, np.stack([values, values], axis=1), answers, workers)
 
     def _solve(self, objective: Objective, on_step: primal.OnStep) -> Fit:
