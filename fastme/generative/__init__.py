@@ -1,0 +1,1 @@
+"""Generative models of text: mixtures of multinomials and n-gram language models."""

@@ -1,0 +1,225 @@
+"""EM for one class's mixture of multinomials (Civera and Juan 2006, section 4).
+
+A view is a range of terms with its own distributions: one language, say. With n_i(w) the expected
+count of term w in component i, N_i its sum over the view, and b the class's base distribution,
+
+    p_i(w) = (max(n_i(w) − D, 0) + R_i·b(w)) / (N_i + m),    R_i = Σ_w min(n_i(w), D) + m.
+
+Absolute discounting has m = 0. Additive smoothing has D = 0, m = ε·(terms in the view), b uniform.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastme.arrays import Rows, aligned_zeros
+from fastme.generative import _em
+from fastme.parallel import Workers, blocks, cut, offsets_of
+
+CALL_CELLS = 1 << 25  # entries × components in one kernel call
+TASK_CELLS = 1 << 20  # of a table
+EVERYTHING = 1e30  # a discount that leaves only the base distribution
+LEAST_LIFT = 1e-7  # a smaller one is not stored
+
+
+@dataclass(frozen=True)
+class Recipe:
+    n_components: int
+    n_restarts: int
+    n_steps: int
+    epsilon: float | None  # of additive smoothing; None for absolute discounting
+    seed: int
+
+    @property
+    def discount(self) -> float:
+        if self.epsilon is not None:
+            return 0.0
+        return 1.0 if self.n_components > 1 else EVERYTHING
+
+    @property
+    def stride(self) -> int:
+        return -(-self.n_components // 8) * 8
+
+    def beta(self, step: int) -> float:
+        """Under discounting, it rises from 0.1 to 1 over the first two thirds of the steps."""
+        if self.epsilon is not None:
+            return 1.0
+        return 0.1 ** max(0.0, 1 - 1.5 * step / self.n_steps)
+
+
+@dataclass
+class Documents:
+    """Rows over a class's own terms."""
+
+    rows: Rows
+    weights: np.ndarray  # float64
+    prints: np.ndarray  # int64: a hash of each row
+    constant: float  # the part of the log-likelihood that no component changes
+
+    @classmethod
+    def gather(
+        cls,
+        rows: Rows,
+        members: np.ndarray,
+        weights: np.ndarray,
+        local: np.ndarray,
+        outside: np.ndarray,
+    ) -> "Documents":
+        offsets = offsets_of(rows.ends[members] - rows.starts[members])
+        columns = np.zeros(offsets[-1] + _em.AHEAD, np.int32)
+        own = Rows(offsets[:-1], offsets[1:], columns, np.empty(offsets[-1], np.float32), 0)
+        constants, prints = _em.gather(rows, members, local, outside, own)
+        return cls(own, weights[members], prints, float((constants * weights[members]).sum()))
+
+    def calls(self, stride: int, n_parts: int = 1) -> list[list[slice]]:
+        """For each part, the runs of rows that are each one kernel call."""
+        offsets = np.append(0, self.rows.ends)
+        size = min(CALL_CELLS // stride, offsets[-1] // n_parts) + 1
+        runs = cut(offsets, size)
+        return [runs[part] for part in blocks(len(runs), -(-len(runs) // n_parts))]
+
+
+@dataclass
+class Problem:
+    """One class, with its terms renumbered by view and then by falling count, to stay in cache.
+
+    A term whose count in the class is at most D has p_i(w) ∝ b(w) in every component. All those of
+    a view, usually most of its terms, share one row of the tables: the view's first, its pool.
+    """
+
+    documents: Documents
+    held_out: Documents | None
+    terms: np.ndarray  # int32: the column behind each row of the tables; -1 for a pool
+    views: np.ndarray  # int64: where each view's rows start, and last their number
+    base: np.ndarray  # float64: b for each row; 1 for a pool
+    pseudo_counts: np.ndarray  # m of each view
+    n_parts: int = 1  # the documents are cut into so many parts, each with its own counts
+
+
+@dataclass
+class Fit:
+    """log p_i(w) = log b(w) + log_shares[i, view] + the lift of (w, i), which is mostly absent."""
+
+    log_weights: np.ndarray  # (n_components,)
+    log_shares: np.ndarray  # (n_components, n_views)
+    terms: np.ndarray  # int32, one a lift
+    components: np.ndarray  # int32
+    lifts: np.ndarray  # float32
+    likelihoods: np.ndarray  # (2, n_steps): of the training and held-out rows after each M-step
+
+
+class Run:
+    """The state of EM from one start."""
+
+    def __init__(self, problem: Problem, recipe: Recipe, workers: Workers) -> None:
+        self.problem, self.recipe, self.workers = problem, recipe, workers
+        self.parts = problem.documents.calls(recipe.stride, problem.n_parts)
+        shape = (len(problem.terms), recipe.stride)
+        self.counts = [aligned_zeros(shape) for _ in self.parts]
+        self.masses = [np.zeros(recipe.stride) for _ in self.parts]
+        self.log_probabilities = aligned_zeros(shape)
+        self.log_weights = np.full(recipe.stride, -1e30, np.float32)
+        self.base = problem.base.astype(np.float32)
+        self.blocks: list[tuple[int, int, int, float]] = []  # view, first, last, discount
+        for view, (pool, end) in enumerate(zip(problem.views, problem.views[1:], strict=False)):
+            self.blocks.append((view, pool, pool + 1, EVERYTHING))
+            for s in blocks(end - pool - 1, TASK_CELLS // recipe.stride):
+                self.blocks.append((view, pool + 1 + s.start, pool + 1 + s.stop, recipe.discount))
+
+    def start(self, restart: int) -> None:
+        """Counts the documents under random responsibilities."""
+        documents, n = self.problem.documents, self.recipe.n_components
+        seed = (self.recipe.seed * 1_000_003 + restart) % 2**64
+
+        def count(part: int) -> None:
+            counts, masses = self.counts[part], self.masses[part]
+            for s in self.parts[part]:
+                _em.start(documents, s.start, s.stop, n, seed, counts, masses)
+
+        self.workers.map(count, range(len(self.parts)))
+
+    def expect(self, beta: float) -> float:
+        """The E-step. Returns the log-likelihood."""
+        documents, tables = self.problem.documents, (self.log_probabilities, self.log_weights)
+
+        def count(part: int) -> float:
+            sums = self.counts[part], self.masses[part]
+            runs = self.parts[part]
+            return sum(_em.expect(documents, s.start, s.stop, *tables, beta, *sums) for s in runs)
+
+        return documents.constant + sum(self.workers.map(count, range(len(self.parts))))
+
+    def likelihood(self, documents: Documents) -> float:
+        def score(s: slice) -> float:
+            tables = self.log_probabilities, self.log_weights
+            return _em.expect(documents, s.start, s.stop, *tables, 1, None, None)
+
+        [runs] = documents.calls(self.recipe.stride)
+        return documents.constant + sum(self.workers.map(score, runs))
+
+    def maximise(self, export: bool = False) -> Fit | None:
+        """The M-step, which clears the counts. With `export`, also returns the parameters."""
+        (counts, *others), n = self.counts, self.recipe.n_components
+
+        def total(block: tuple[int, int, int, float]) -> np.ndarray:
+            _, first, last, discount = block
+            for other in others:
+                counts[first:last] += other[first:last]
+                other[first:last] = 0
+            return _em.totals(counts, first, last, discount)
+
+        sums = np.zeros((len(self.problem.pseudo_counts), 2, self.recipe.stride))
+        for block, found in zip(self.blocks, self.workers.map(total, self.blocks), strict=True):
+            sums[block[0]] += found
+        sums += self.problem.pseudo_counts[:, None, None]
+        totals, reserved = np.maximum(sums, 1e-20).transpose(1, 0, 2)  # if empty, the share is 1
+        masses = np.sum(self.masses, axis=0)[:n] + 1
+        self.log_weights[:n] = log_weights = np.log(masses / masses.sum())
+        for part in self.masses:
+            part.fill(0)
+        fit = None
+        if export:
+            log_shares = np.log(reserved / totals).T[:n]
+            fit = Fit(log_weights, log_shares, *self._lifts(reserved), np.empty((2, 0)))
+        scales, shares = np.array([1 / totals, reserved / totals], np.float32, order="C")
+
+        def smooth(block: tuple[int, int, int, float]) -> None:
+            view, first, last, discount = block
+            factors = scales[view], shares[view], self.base
+            _em.maximise(counts, first, last, discount, *factors, self.log_probabilities)
+
+        self.workers.map(smooth, self.blocks)
+        return fit
+
+    def _lifts(self, reserved: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        def find(block: tuple[int, int, int, float]) -> tuple[np.ndarray, ...]:
+            view, first, last, discount = block
+            counts = self.counts[0][first:last].ravel()
+            cells = np.flatnonzero(counts > discount)
+            rows, components = np.divmod(cells.astype(np.int32), self.recipe.stride)
+            floors = reserved[view, components] * self.problem.base[first + rows]
+            lifts = np.log1p((counts[cells] - discount) / floors).astype(np.float32)
+            kept = lifts > LEAST_LIFT
+            return self.problem.terms[first + rows[kept]], components[kept], lifts[kept]
+
+        found = zip(*self.workers.map(find, self.blocks), strict=True)
+        terms, components, lifts = map(np.concatenate, found)
+        return terms, components, lifts
+
+
+def solve(
+    problem: Problem, recipe: Recipe, restart: int, workers: Workers, tick: Callable[[], None]
+) -> Fit:
+    """Runs EM from one random start. `tick` is called after each step, and may raise to stop."""
+    run, likelihoods = Run(problem, recipe, workers), np.zeros((2, recipe.n_steps))
+    run.start(restart)
+    for step in range(recipe.n_steps):
+        fit = run.maximise(export=step == recipe.n_steps - 1)
+        likelihoods[0, step] = run.expect(recipe.beta(step))
+        if problem.held_out is not None:
+            likelihoods[1, step] = run.likelihood(problem.held_out)
+        tick()
+    assert fit is not None
+    fit.likelihoods = likelihoods
+    return fit

@@ -1,0 +1,208 @@
+"""One mixture of multinomials a class: setting up EM, and the sparse form of its result.
+
+    log p_ci(w) = log_floor[w] + (lift of w in c) + log_shares[c, i, view] + (lift of w in c, i)
+
+The floor is stored once. A class lifts only its own terms, and a component only those that it
+holds more of than the discount.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import CancelledError
+from dataclasses import dataclass
+from threading import Event
+from typing import NamedTuple
+
+import numpy as np
+
+from fastme.arrays import Rows
+from fastme.features._class_counts import group
+from fastme.features.class_counts import count_by_class
+from fastme.generative import _score
+from fastme.generative.em import Documents, Fit, Problem, Recipe, solve
+from fastme.parallel import Workers, cut, offsets_of
+
+BACKGROUND_SHARE = 0.1
+PART_ENTRIES = 1 << 19  # at least, in each part of a class whose E-step is shared among threads
+MOST_PARTS = 16
+SCORE_CELLS = 1 << 24  # entries × slots in one task
+
+
+class Labelled(NamedTuple):
+    """The rows `rows[members]`. Labels and weights have one entry for each of `rows`."""
+
+    rows: Rows
+    members: np.ndarray  # int32
+    labels: np.ndarray  # int32
+    weights: np.ndarray  # float64
+
+    def by_class(self, n_classes: int) -> list[np.ndarray]:
+        order, bounds = group(self.labels[self.members], n_classes)
+        return np.split(self.members[order], bounds[1:-1])
+
+
+@dataclass
+class Mixtures:
+    """csrc/mixture.h's fm_mixtures."""
+
+    views: np.ndarray  # int64 (n_views + 1,)
+    log_floor: np.ndarray  # float64 (n_terms,)
+    log_weights: np.ndarray  # float64 (n_classes, n_restarts, n_components)
+    log_shares: np.ndarray  # float64 (n_classes, n_restarts, n_components, n_views)
+    offsets: np.ndarray  # int64 (n_terms + 1,)
+    slots: np.ndarray  # int32
+    lifts: np.ndarray  # float32
+
+    @property
+    def width(self) -> int:
+        """The slots of one class."""
+        return 1 + self.log_weights[0].size
+
+    def add_scores(
+        self, rows: Rows, first_column: int, scores: np.ndarray, workers: Workers
+    ) -> None:
+        """Adds log p(row | class) to `scores`. The terms are the columns from `first_column`."""
+        size = max(256, SCORE_CELLS // (len(self.log_weights) * self.width))
+        workers.map(
+            lambda s: _score.mixtures(self, rows, first_column, s.start, s.stop, scores),
+            cut(offsets_of(rows.sizes + 4), size),
+        )
+
+    def log_probabilities(self, label: int, restart: int) -> np.ndarray:
+        """One mixture's components in full, shape (n_components, n_terms)."""
+        logs = np.repeat(self.log_shares[label, restart], np.diff(self.views), axis=1)
+        logs += self.log_floor
+        entries = np.flatnonzero(self.slots // self.width == label)
+        terms = np.searchsorted(self.offsets, entries, "right") - 1
+        slots, lifts = self.slots[entries] % self.width, self.lifts[entries]
+        logs[:, terms[slots == 0]] += lifts[slots == 0]
+        components = slots - 1 - restart * len(logs)
+        own = (components >= 0) & (components < len(logs))
+        logs[components[own], terms[own]] += lifts[own]
+        return logs
+
+
+class Trainer:
+    """Fits the mixtures of all classes. View v has the columns views[v] to views[v + 1].
+
+    Under discounting a class's base is 0.9 of its own relative frequencies plus 0.1 of those of all
+    classes, so every column must occur; with `uniform`, plus 0.1 of the uniform distribution.
+    """
+
+    def __init__(
+        self,
+        data: Labelled,
+        n_classes: int,
+        views: np.ndarray,
+        recipe: Recipe,
+        workers: Workers,
+        held_out: Labelled | None = None,
+        uniform: bool = False,
+    ) -> None:
+        self.views, self.recipe, self.workers = views, recipe, workers
+        self._data, self._held_out = data, held_out
+        self._counts, _ = count_by_class(
+            data.rows,
+            data.labels[data.members],
+            n_classes,
+            workers,
+            row_ids=data.members,
+            weights=data.weights,
+            tokens=True,
+        )
+        self._view_of = np.repeat(np.arange(len(views) - 1), np.diff(views))
+        uniform = uniform or recipe.epsilon is not None
+        totals = np.ones(views[-1]) if uniform else self._counts.term_totals(workers)
+        self.floor = totals / np.bincount(self._view_of, totals)[self._view_of]
+        self.floor *= BACKGROUND_SHARE if recipe.epsilon is None else 1
+        self._log_floor = np.log(self.floor)
+        self._members = data.by_class(n_classes)
+        self._held_members = held_out.by_class(n_classes) if held_out else []
+        prepared = workers.map(self._prepare, range(n_classes))
+        self.problems = [problem for problem, _ in prepared]
+        self._class_lifts = [lifts for _, lifts in prepared]
+        # A class that holds much of the work shares its E-step; the others take a thread each.
+        self._sizes = [len(problem.documents.rows.values) for problem in self.problems]
+        for problem, size in zip(self.problems, self._sizes, strict=True):
+            if 3 * size > sum(self._sizes):
+                worthwhile = size // max(PART_ENTRIES, 16 * len(problem.terms))
+                problem.n_parts = min(max(worthwhile, 1), MOST_PARTS)
+
+    def _prepare(self, label: int) -> tuple[Problem, tuple[np.ndarray, np.ndarray]]:
+        """The class's problem, and the terms that its base lifts, with their lifts."""
+        run, n_views = (
+            slice(self._counts.starts[label], self._counts.ends[label]),
+            len(self.views) - 1,
+        )
+        terms, counts = self._counts.columns[run], self._counts.counts[run]
+        view, base = self._view_of[terms], self.floor[terms]
+        log_base, lifted = self._log_floor.copy(), (terms[:0], np.empty(0, np.float32))
+        if self.recipe.epsilon is None:
+            totals = np.bincount(view, counts, n_views)
+            base += (1 - BACKGROUND_SHARE) * counts / np.where(totals > 0, totals, 1)[view]
+            log_base[terms] = np.log(base)
+            for v in np.flatnonzero(totals == 0):  # the class lacks this view: b is the background
+                unseen = np.arange(self.views[v], self.views[v + 1], dtype=np.int32)
+                log_base[unseen] = self._log_floor[unseen] - np.log(BACKGROUND_SHARE)
+            raised = np.flatnonzero(log_base != self._log_floor).astype(np.int32)
+            lifted = raised, (log_base[raised] - self._log_floor[raised]).astype(np.float32)
+
+        kept = np.flatnonzero(counts > self.recipe.discount)
+        kept = kept[np.lexsort((-counts[kept], view[kept]))]
+        views = offsets_of(np.bincount(view[kept], minlength=n_views) + 1)
+        places = np.arange(len(kept)) + view[kept] + 1
+        local = views.astype(np.int32)[self._view_of]
+        local[terms[kept]], log_base[terms[kept]] = places, 0
+        own_terms, own_base = np.full(views[-1], -1, np.int32), np.ones(views[-1])
+        own_terms[places], own_base[places] = terms[kept], base[kept]
+
+        def gather(data: Labelled, members: list[np.ndarray]) -> Documents:
+            return Documents.gather(data.rows, members[label], data.weights, local, log_base)
+
+        documents = gather(self._data, self._members)
+        held_out = gather(self._held_out, self._held_members) if self._held_out else None
+        pseudo_counts = (self.recipe.epsilon or 0.0) * np.diff(self.views)
+        return Problem(documents, held_out, own_terms, views, own_base, pseudo_counts), lifted
+
+    def solve(self, progress: Callable[[float], None] = lambda done: None) -> list[list[Fit]]:
+        """A fit for each class and restart."""
+        recipe, stopped, done = self.recipe, Event(), [0]
+        work = max(1, sum(self._sizes) * recipe.n_restarts * recipe.n_steps)
+
+        def run(job: tuple[int, int], workers: Workers) -> Fit:
+            def tick() -> None:
+                if stopped.is_set():
+                    raise CancelledError
+                done[0] += self._sizes[job[0]]
+                progress(done[0] / work)
+
+            return solve(self.problems[job[0]], recipe, job[1], workers, tick)
+
+        labels, restarts = range(len(self.problems)), range(recipe.n_restarts)
+        jobs = [(c, r) for c in sorted(labels, key=lambda c: -self._sizes[c]) for r in restarts]
+        fits = {job: run(job, self.workers) for job in jobs if self.problems[job[0]].n_parts > 1}
+        rest = [job for job in jobs if job not in fits]
+        try:
+            fits |= zip(rest, self.workers.map(lambda job: run(job, Workers(1)), rest), strict=True)
+        finally:
+            stopped.set()  # after Ctrl-C, the running jobs end at their next step
+        return [[fits[c, r] for r in restarts] for c in labels]
+
+    def assemble(self, fits: list[list[Fit]]) -> Mixtures:
+        n_components = self.recipe.n_components
+        width, parts = 1 + len(fits[0]) * n_components, []
+        for label, (terms, lifts) in enumerate(self._class_lifts):
+            parts.append((terms, np.full(len(terms), label * width, np.int32), lifts))
+            for restart, fit in enumerate(fits[label]):
+                first = label * width + 1 + restart * n_components
+                parts.append((fit.terms, first + fit.components, fit.lifts))
+        terms, slots, lifts = map(np.concatenate, zip(*parts, strict=True))
+        order, offsets = group(terms, len(self.floor))
+        return Mixtures(
+            self.views,
+            self._log_floor,
+            np.array([[fit.log_weights for fit in own] for own in fits]),
+            np.array([[fit.log_shares for fit in own] for own in fits], order="C"),
+            offsets,
+            slots[order],
+            lifts[order],
+        )
