@@ -1,0 +1,90 @@
+"""Civera and Juan's bilingual mixtures of multinomials."""
+
+from typing import Any
+
+import numpy as np
+
+from fastme.estimators.generative import GenerativeClassifier
+from fastme.models import mixture_training
+from fastme.text.tokenizer import Split
+
+
+class MixtureClassifier(GenerativeClassifier):
+    """One mixture of multinomials a class, on texts, translation pairs or any number of fields.
+
+    Parameters
+    ----------
+    n_components : int or "auto"
+        For each class. "auto" tries 1 to 100 and takes the lowest validation error.
+    model : "local", "global", "bag", "source" or "target"
+        One mixture over all fields; one for each; the fields as one text; the first; the last.
+    smoothing : "discount" or "additive"
+        Absolute discounting with annealing and end tokens, or the paper's plain EM.
+    alpha : float
+        What "additive" adds to every count. With one component it is `MultinomialNB`'s.
+    n_init, max_iter : int
+        Random starts, whose log scores are averaged, and EM steps from each.
+    numbers : "mask", "keep" or "drop"
+        What becomes of words with a digit. "mask" gives them one placeholder, as in the paper.
+    threshold, tokenizer, n_jobs, random_state, verbose
+        As in `TextClassifier`.
+    """
+
+    def __init__(
+        self,
+        n_components: int | str = 10,
+        *,
+        model: str = "local",
+        smoothing: str = "discount",
+        alpha: float = 0.1,
+        n_init: int = 3,
+        max_iter: int = 15,
+        numbers: str = "mask",
+        threshold: float | None = None,
+        tokenizer: Split = None,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.model = model
+        self.smoothing = smoothing
+        self.alpha = alpha
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.numbers = numbers
+        self.threshold = threshold
+        self.tokenizer = tokenizer
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, validation: tuple[Any, Any] | None = None
+    ) -> "MixtureClassifier":
+        """`validation`, a tuple (texts, labels), is scored after each step and decides "auto"."""
+        self._train(mixture_training, X, y, sample_weight=sample_weight, validation=validation)
+        return self
+
+    @property
+    def n_components_(self) -> int:
+        return self._model().notes["n_components"]
+
+    @property
+    def log_likelihoods_(self) -> np.ndarray:
+        """The training rows' mean log p(row, class) after each step."""
+        return np.array(self._model().notes["log_likelihoods"])
+
+    @property
+    def validation_log_likelihoods_(self) -> np.ndarray:
+        """The same for `validation`; empty without it."""
+        return np.array(self._model().notes.get("validation_log_likelihoods", []))
+
+    @property
+    def validation_errors_(self) -> dict[int, float]:
+        """The error of each number of components that "auto" tried."""
+        return dict(self._model().notes.get("validation_errors", []))
+
+    def top_words(self, k: int = 10, restart: int = 0) -> list[dict[str, Any]]:
+        """Each component's `label`, `component`, `weight` and most typical `words` by field."""
+        return self._model().top_words(k, restart)

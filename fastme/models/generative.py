@@ -1,0 +1,110 @@
+"""What the classifiers that apply Bayes' rule to a model of each class's text share."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastme.models import checks
+from fastme.models.base import Arrays, TextModel, expect
+from fastme.models.labels import encode_labels
+from fastme.models.softmax import log_softmax
+from fastme.models.training_set import TrainingSet
+from fastme.parallel import Workers
+
+LARGEST_MEAN_WEIGHT = 1e6
+LEAST_WEIGHT = 1e-9
+
+
+class Evidence(NamedTuple):
+    scores: np.ndarray  # float64 (n_rows, n_classes): log p(row | class)
+    known: np.ndarray  # each row's number of known words
+    unknown: np.ndarray
+
+
+@dataclass(kw_only=True, eq=False)
+class GenerativeModel(TextModel):
+    """A subclass has `evidence`."""
+
+    log_priors: np.ndarray  # float64 (n_classes,)
+
+    def evidence(self, texts: Any, workers: Workers) -> Evidence:
+        raise NotImplementedError
+
+    @property
+    def tempered(self) -> bool:
+        """Whether unknown words lower the confidence. The classes keep their order."""
+        return True
+
+    def joint(self, evidence: Evidence) -> np.ndarray:
+        """log p(row, class); the log prior alone for a row with no known word."""
+        return np.where(evidence.known[:, None] > 0, evidence.scores, 0) + self.log_priors
+
+    def predict_joint_log_proba(self, texts: Any, threads: int | None = None) -> np.ndarray:
+        with Workers(threads) as workers:
+            return self.joint(self.evidence(texts, workers))
+
+    def _posterior(self, texts: Any, threads: int | None) -> tuple[np.ndarray, np.ndarray]:
+        with Workers(threads) as workers:
+            evidence = self.evidence(texts, workers)
+        scores, known = self.joint(evidence), evidence.known > 0
+        if self.tempered:
+            words = np.maximum(evidence.known + evidence.unknown, 1)
+            scores *= np.where(known, evidence.known / words, 1)[:, None]
+        return log_softmax(scores), known
+
+    def predict_log_proba(self, texts: Any, threads: int | None = None) -> np.ndarray:
+        return self._posterior(texts, threads)[0]
+
+    def rank(self, texts: Any, k: int, threads: int | None = None) -> tuple[np.ndarray, ...]:
+        k = checks.whole("k", k)
+        logs, known = self._posterior(texts, threads)
+        top = logs.argmax(1)[:, None] if k == 1 else np.argsort(-logs, 1, kind="stable")[:, :k]
+        return top.astype(np.int32), np.exp(np.take_along_axis(logs, top, 1)), known
+
+
+def class_indices(classes: np.ndarray, labels: Any, n_rows: int) -> np.ndarray:
+    """Each label's index (int32) among a model's classes."""
+    found, codes = encode_labels(labels, n_rows)
+    index = {label: i for i, label in enumerate(classes.tolist())}
+    for label in found.tolist():
+        if label not in index:
+            raise ValueError(f"the label {label!r} is not among the training labels")
+    return np.array([index[label] for label in found.tolist()], np.int32)[codes]
+
+
+def as_counts(weights: np.ndarray) -> np.ndarray:
+    """Positive weights as numbers of rows. Smoothing is measured in occurrences, so weights whose
+    mean is below 1, such as shares of a whole, are scaled up to that mean."""
+    top = weights.max()
+    mean = (weights / top).mean() * top
+    if not 1 <= mean <= LARGEST_MEAN_WEIGHT:
+        weights = weights / mean * (1 if mean < 1 else LARGEST_MEAN_WEIGHT)
+    return np.maximum(weights, LEAST_WEIGHT)
+
+
+def fitted_fields(data: TrainingSet, threshold: float | None) -> dict[str, Any]:
+    """The keyword arguments of a GenerativeModel that follow from its training set."""
+    totals = np.bincount(data.labels, data.weights)
+    return {
+        "tokenizer": data.tokenizer,
+        "field_names": data.field_names,
+        "classes": data.classes,
+        "threshold": threshold,
+        "log_priors": np.log(totals / totals.sum()),
+    }
+
+
+def expect_finite(arrays: Arrays, name: str, dtype: Any, shape: tuple[int, ...]) -> np.ndarray:
+    array = expect(arrays, name, dtype, shape)
+    if not np.isfinite(array).all():
+        raise ValueError(f"its array {name!r} is not finite")
+    return array
+
+
+def check_lists(offsets: np.ndarray, entries: np.ndarray, limit: int) -> None:
+    """The offsets must cut up exactly these entries, which must lie in range(limit)."""
+    if offsets[0] or offsets[-1] != len(entries) or (offsets[1:] < offsets[:-1]).any():
+        raise ValueError("its offsets are out of order")
+    if len(entries) and not 0 <= entries.min() <= entries.max() < limit:
+        raise ValueError("it refers to a class or component that it lacks")
