@@ -31,6 +31,19 @@ count = checked(int, lambda value: value >= 1, "a whole number from 1")
 probability = checked(float, lambda value: 0 <= value <= 1, "a probability from 0 to 1")
 _encoding = checked(str, lambda name: bool("a".encode(name)), "a known text encoding")
 
+# For both --model mixture and --model ngram.
+GENERATIVE: dict[str, dict[str, Any]] = {
+    "--smoothing": {
+        "metavar": "NAME",
+        "help": "mixture: discount (default) or additive; "
+        "ngram: kneser-ney (default) or witten-bell",
+    },
+    "--numbers": {
+        "choices": ["mask", "keep", "drop"],
+        "help": "what becomes of words with a digit (default: mask, one placeholder for all)",
+    },
+}
+
 
 def add_common(parser: argparse.ArgumentParser, labelled: bool) -> None:
     parser.add_argument(
@@ -56,6 +69,13 @@ def add_input(parser: argparse.ArgumentParser, labelled: bool) -> None:
     )
     if labelled:
         group.add_argument("--label", nargs=1, default=[], metavar="COL", help="the label column")
+    group.add_argument(
+        "--parallel",
+        action="store_true",
+        help="the files are line-aligned, one a field"
+        + (", then one of labels" if labelled else "")
+        + "; write none in place of a missing side",
+    )
     group.add_argument("--no-header", action="store_true", help="the first row is data")
     group.add_argument("--format", choices=_FORMATS, help="default: by ending, then by content")
     group.add_argument("--encoding", type=_encoding, metavar="NAME", help="default: detected")
@@ -64,4 +84,9 @@ def add_input(parser: argparse.ArgumentParser, labelled: bool) -> None:
 def read_options(args: argparse.Namespace) -> "ReadOptions":
     from ..io.source import ReadOptions
 
-    return ReadOptions(format=args.format, encoding=args.encoding, header=not args.no_header)
+    return ReadOptions(
+        format=args.format,
+        encoding=args.encoding,
+        header=not args.no_header,
+        parallel=args.parallel,
+    )

@@ -33,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from contextlib import closing, nullcontext
 
+    from ..io.formats import inputs
     from ..io.writers import check_output, output_format, write_tables
     from ..models import load_model
     from ..store.atomic import replacing
@@ -41,6 +42,7 @@ def run(args: argparse.Namespace) -> None:
     path = None if args.output == "-" else args.output
     if path:
         check_output(path, [args.model, *args.data])
+    args.data = inputs(args.data, options.read_options(args))
     format = output_format(path)
     model = load_model(args.model)
     with (

@@ -58,6 +58,13 @@ def choose(
         if trained and len(found) != len(trained):
             raise ValueError(f"the model takes {len(trained)} --{role} columns, not {len(found)}")
         return found
+    if source.format == "parallel":
+        if len(source.columns) != len(trained):
+            raise ValueError(
+                f"the model takes {len(trained)} text file(s), not {len(source.columns)}; "
+                "write none in place of a missing side"
+            )
+        return list(source.columns)
     if len(trained) == 1 and source.format in _FIXED_LAYOUTS:
         return [require(source, role)]
     # Numbers saved from a file with no header mean nothing in a file that has one.

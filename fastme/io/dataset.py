@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from . import columns
-from .formats import open_source
+from .formats import inputs, open_source
 from .labels import Labels, collect
 from .source import ReadOptions, Source, listing, log
 
@@ -58,7 +58,7 @@ def read_dataset(
     options = with_header_rule(options, [*text, *label], trained or {})
     chosen: dict[str, Any] = {}
     fields, cells, formats = [], [], set()
-    for path in paths:
+    for path in inputs(paths, options):
         with open_source(path, options) as source:
             if not source.columns:
                 log.warning(f"{source.name}: the file is empty")
@@ -67,7 +67,7 @@ def read_dataset(
             chosen = chosen or names
             batches = list(source.read([*names["text"], *names["label"]]))
             texts = [columns.text_fields(batch, names["text"]) for batch in batches]
-            _check_missing(source, texts)
+            _check_missing(source, texts, bool(trained) and options.parallel)
         fields += [table.rename_columns((trained or chosen)["text"]) for table in texts]
         cells += [batch[names["label"][0]] for batch in batches]
         formats.add(source.format)
@@ -99,6 +99,12 @@ def read_dataset(
 def _choose(
     source: Source, text: Sequence[str], label: Sequence[str], trained: Mapping[str, Any]
 ) -> dict[str, Any]:
+    if source.format == "parallel":  # the labels are in the last file, and the rest are text
+        label = [columns.require(source, name) for name in label or source.columns[-1:]]
+        text = text or [name for name in source.columns if name not in label]
+        if not text or len(text) != len(trained.get("text", text)):
+            wanted = len(trained["text"]) if trained else "one or more"
+            raise ValueError(f"--parallel takes {wanted} text file(s), then the file of labels")
     text = columns.choose(source, "text", text, trained.get("text", ()))
     label = columns.choose(source, "label", label, trained.get("label", ()))
     if label[0] in text:
@@ -107,11 +113,12 @@ def _choose(
     return {"text": text, "label": label, "header": source.header}
 
 
-def _check_missing(source: Source, batches: Sequence[pa.Table]) -> None:
+def _check_missing(source: Source, batches: Sequence[pa.Table], may_lack_side: bool) -> None:
     rows = sum(map(len, batches))
     for name in batches[0].column_names if rows else ():
         missing = sum(batch[name].null_count for batch in batches)
-        if not any(pc.max(pc.binary_length(batch[name])).as_py() for batch in batches):
+        empty = not any(pc.max(pc.binary_length(batch[name])).as_py() for batch in batches)
+        if empty and not may_lack_side:
             raise ValueError(f"the column {name!r} has no value in any row")
         if missing:
             log.warning(f"{source.name}: {name!r} has no value in {missing:,} of {rows:,} rows")

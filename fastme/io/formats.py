@@ -3,13 +3,14 @@
 import io
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 import pyarrow as pa
 
 from . import stream
 from .lines import LABEL_PREFIX, open_lines
+from .parallel import open_parallel
 from .source import ReadOptions, Source
 
 _ENDINGS = {
@@ -26,9 +27,17 @@ def format_of(path: str) -> str | None:
     return _ENDINGS.get(os.path.splitext(path)[1].lower())
 
 
+def inputs(paths: Sequence[str], options: ReadOptions) -> Sequence[str | tuple[str, ...]]:
+    """What to open, one after the other. Line-aligned files are opened together."""
+    return [tuple(paths)] if options.parallel else paths
+
+
 @contextmanager
-def open_source(path: str, options: ReadOptions) -> Iterator[Source]:
+def open_source(path: str | tuple[str, ...], options: ReadOptions) -> Iterator[Source]:
     """Open a file, a folder, or standard input for "-". Errors inside the block name it."""
+    if isinstance(path, tuple):
+        yield open_parallel(path, options)
+        return
     name = "standard input" if path == "-" else path
     try:
         with ExitStack() as stack:

@@ -23,6 +23,7 @@ class ReadOptions:
     # If set, text of no known format is one document a line, unless a header has these columns.
     lines_unless: tuple[str, ...] | None = None
     whole: bool = False  # every column will be read
+    parallel: bool = False  # the files are the line-aligned columns of one table
 
 
 @dataclass(frozen=True)
