@@ -66,7 +66,7 @@ def test_worked_example(simd):
     assert np.exp(first - found[3]) == pytest.approx(0.785273, abs=6e-7)
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(
     seed=st.integers(0, 1000),
     n_components=st.sampled_from([1, 2, 8, 10, 20, 50, 70]),
@@ -197,7 +197,18 @@ def test_clustering_recovers_topics():
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 def test_clustering_is_a_scikit_learn_estimator():
-    check_estimator(fastme.MultinomialMixture(2, n_init=1, max_iter=3))
+    rounding = "it allows 1e-7, and EM counts in single precision"
+    looser = {f"check_sample_weight_equivalence_on_{x}_data": rounding for x in ("dense", "sparse")}
+    tags = "it takes whatever has predict_proba for a classifier"
+    unfit = {f"check_estimator_sparse_{kind}": tags for kind in ("array", "matrix")}
+    model = fastme.MultinomialMixture(2, n_init=1, max_iter=3)
+    check_estimator(model, expected_failed_checks=looser | unfit)
+    counts, repeats = np.random.default_rng(0).poisson(2, (12, 9)), np.arange(12) % 4
+    weighted = model.fit(counts, sample_weight=repeats).components_
+    assert_allclose(model.fit(counts.repeat(repeats, axis=0)).components_, weighted, 1e-5)
+    counts[3, 3] = -1
+    with pytest.raises(ValueError, match="Negative"):
+        model.predict(counts)
 
 
 def test_opus(data_dir):

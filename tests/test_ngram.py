@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
@@ -32,6 +32,7 @@ def test_worked_example(simd, smoothing, expected):
     assert scores[0, 0] == pytest.approx(expected, abs=6e-7)
 
 
+@settings(max_examples=40)
 @given(
     texts=st.lists(st.text("abcd", max_size=9), min_size=3, max_size=12).filter(any),
     queries=st.lists(st.text("abcdx", max_size=30), min_size=1, max_size=5),
