@@ -1,6 +1,7 @@
 """The paper's figures 1 and 2, and its table 2."""
 
 from argparse import Namespace
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -46,8 +47,7 @@ def _curves(train: Split, test: Split, model: str, smoothing: str, trials: int) 
     return Curves(means, margins)
 
 
-def figures(args: Namespace) -> list[Table]:
-    tables = []
+def figures(args: Namespace) -> Iterator[Table]:
     for name in args.corpora:
         train, test = _splits(name, args)
         for smoothing in SMOOTHINGS:
@@ -67,12 +67,11 @@ def figures(args: Namespace) -> list[Table]:
                 f"{args.trials} single starts. Errors are in percent and log-likelihoods per pair. "
                 "The 95% intervals cover the starts and, for errors, the sampling of the pairs."
             )
-            tables.append(Table(f"{name}, {smoothing} smoothing, by components", rows, note))
+            yield Table(f"{name}, {smoothing} smoothing, by components", rows, note)
             if args.plots:
                 from bench.civera.plots import draw
 
                 draw(curves, f"{name}-{smoothing}", args.plots)
-    return tables
 
 
 def ngrams(args: Namespace) -> list[Table]:
