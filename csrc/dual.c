@@ -188,7 +188,7 @@ FM_INLINE void update_tile(float *weights, int64_t stride, const int32_t *column
 enum job { MEASURE, SWEEP, SWEEP_LABELS };
 
 FM_INLINE int pass(const fm_dual *problem, const int32_t *order, int64_t n_rows, float damping,
-                   float negligible, double *sums, const enum job job) {
+                   float coarsest, double *sums, const enum job job) {
     const int update = job != MEASURE;
     const fm_rows rows = problem->rows;
     const int64_t stride = problem->stride;
@@ -210,6 +210,7 @@ FM_INLINE int pass(const fm_dual *problem, const int32_t *order, int64_t n_rows,
         const int32_t *columns = rows.columns + rows.starts[row];
         const float *values = rows.values + rows.starts[row], cost = problem->costs[row];
         float *q = problem->duals + row * stride;
+        const float negligible = coarsest * fminf(1, FM_USUAL_COST / cost);
 
         for (int64_t k = 0; k < stride; k++)
             scores[k] = k < problem->n_classes ? intercept * bias[k] : ABSENT;

@@ -20,6 +20,9 @@ typedef struct {
     float intercept;    /* the value of the constant feature; 0 for none */
 } fm_dual;
 
+/* A dearer row moves the weights further for one change in q, so `negligible` shrinks with it. */
+#define FM_USUAL_COST 40.0f
+
 /* Maximises D over q_d for each row of `order` in turn. A change below `negligible` in every class
  * of a vector is left out. `damping` is CoCoA+'s sigma': the weights move that many times as far,
  * which leaves room for the blocks that run beside this one.

@@ -10,14 +10,16 @@ static int add_grams(fm_predictor *scratch, const fm_reader *reader, const int32
             if (fm_bag_add_grams(&scratch->bag, &reader->field, words[i])) return FM_NO_MEMORY;
             continue;
         }
-        if (FM(fm_cut)(&scratch->cutter, spans.bytes + spans.starts[i], spans.ends[i] - spans.starts[i],
-                       reader->shortest_gram, reader->longest_gram))
+        if (FM(fm_cut)(&scratch->cutter, spans.bytes + spans.starts[i],
+                       spans.ends[i] - spans.starts[i], reader->shortest_gram,
+                       reader->longest_gram))
             return FM_NO_MEMORY;
         int64_t count = scratch->cutter.spans.count;
         int32_t *ids = fm_reserve(&scratch->gram_ids, 4 * (size_t)count, 0);
         if (!ids) return FM_NO_MEMORY;
         FM(fm_lexicon_find)(reader->grams, scratch->cutter.spans, ids);
-        for (int64_t j = 0; j < count; j++) ids[j] += ids[j] < 0 ? 0 : reader->field.terms.first_gram;
+        for (int64_t j = 0; j < count; j++)
+            ids[j] += ids[j] < 0 ? 0 : reader->field.terms.first_gram;
         if (fm_bag_add(&scratch->bag, ids, count)) return FM_NO_MEMORY;
     }
     return 0;
@@ -30,7 +32,8 @@ static void add_sparse_scores(const fm_model *model, const int32_t *columns, con
         __builtin_prefetch(model->labels + model->offsets[columns[i]]);
     }
     for (int64_t i = 0; i < count; i++) {
-        const int64_t start = model->offsets[columns[i]], size = model->offsets[columns[i] + 1] - start;
+        const int64_t start = model->offsets[columns[i]];
+        const int64_t size = model->offsets[columns[i] + 1] - start;
         const float *weights = model->weights + start, value = values[i];
         const int32_t *labels = model->labels + start;
         if (size == model->n_scores) /* labels rise, so a full row has them all in order */

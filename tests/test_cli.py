@@ -183,3 +183,49 @@ def test_a_closed_pipe_is_quiet(run):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+def test_utf8_with_one_bad_byte_is_refused_with_its_line(run):
+    rows = "text,label\n" + "un café très sucré,a\nl'été à la forêt,b\n" * 50
+    Path("bad.csv").write_bytes(rows.encode() + b"caf\xc3,a\n")
+    run("train bad.csv -o bad.fastme", status=2)
+    assert "line 102 is not valid utf-8" in run.errors
+
+
+@pytest.mark.parametrize("header", ["id,NOTE", "id,text"])
+def test_a_table_of_unknown_ending_is_known_by_its_header(run, header):
+    Path("new.dat").write_text(f"{header}\n1,red apple\n2,old truck\n")
+    assert labels(run("predict toy.fastme new.dat")) == ["007", "NA"]
+
+
+def test_plain_lines_are_announced_and_may_mention_a_label_mark(run):
+    Path("new.txt").write_text("red, ripe apple\nold __label__x truck\nfast car\n")
+    assert len(run("predict toy.fastme new.txt")) == 3
+    assert "one document a line" in run.errors
+
+
+@pytest.mark.parametrize(
+    ("cells", "option"),
+    [
+        (["a", "a|b", "", "b"], "--label-separator |"),
+        (['"[""a""]"', '"[""a"",""b""]"', "[]", '"[""b""]"'], ""),
+        (["['a']", "\"['a', 'b']\"", "", "['b']"], ""),
+    ],
+)
+def test_csv_holds_label_sets(run, cells, option):
+    rows = [f"word{i},{cell}\n" for i, cell in enumerate(cells)]
+    Path("sets.csv").write_text("text,label\n" + "".join(rows))
+    run(f"train sets.csv -o sets.fastme {option}")
+    model = load_model("sets.fastme")
+    assert model.multilabel
+    assert model.classes.tolist() == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "status", "message"),
+    [(["a", "b", "a|b"], 0, "--label-separator '|'"), (["1", "2", "1.0"], 2, "both 1 and 1.0")],
+)
+def test_suspicious_labels_are_named(run, cells, status, message):
+    Path("odd.csv").write_text("text,label\n" + "".join(f"word,{cell}\n" for cell in cells))
+    run("train odd.csv -o odd.fastme", status=status)
+    assert message in run.errors

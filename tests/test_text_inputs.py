@@ -49,7 +49,9 @@ FRAMES = [pd.DataFrame, pl.DataFrame, pa.table, pa.record_batch]
 @pytest.mark.parametrize("kind", COLUMNS | ONLY_TEXTS)
 def test_any_column_of_texts_acts_as_a_list(kind):
     convert, expected = (COLUMNS | ONLY_TEXTS)[kind], fit(MIXED)
-    assert file_bytes(fit(convert(MIXED))) == file_bytes(expected)
+    found = fit(convert(MIXED))
+    found.model_.field_names = None  # a frame also leaves its column's name
+    assert file_bytes(found) == file_bytes(expected)
     assert_array_equal(expected.predict_proba(convert(MIXED)), expected.predict_proba(MIXED))
     counts = [fastme.Vectorizer().fit_transform(x).toarray() for x in (convert(MIXED), MIXED)]
     assert_array_equal(*counts)

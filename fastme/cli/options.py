@@ -69,6 +69,12 @@ def add_input(parser: argparse.ArgumentParser, labelled: bool) -> None:
     )
     if labelled:
         group.add_argument("--label", nargs=1, default=[], metavar="COL", help="the label column")
+        group.add_argument(
+            "--label-separator",
+            type=checked(str, bool, "a separator"),
+            metavar="TEXT",
+            help="what stands between several labels in one cell",
+        )
     group.add_argument(
         "--parallel",
         action="store_true",
@@ -88,5 +94,6 @@ def read_options(args: argparse.Namespace) -> "ReadOptions":
         format=args.format,
         encoding=args.encoding,
         header=not args.no_header,
+        separator=getattr(args, "label_separator", None),
         parallel=args.parallel,
     )

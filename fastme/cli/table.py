@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
+_MOST_CLASSES = 150
 _MEASURES = {
     "precision": "precision",
     "recall": "recall",
@@ -16,10 +17,13 @@ _MEASURES = {
 def format_summary(summary: dict[str, Any]) -> str:
     """The classes come first, so that the totals stay on the screen however many there are."""
     classes = [["class", "rows", *_MEASURES.values()]]
-    for row in summary["classes"]:
-        if row["support"] or row["predicted"]:
-            figures = [f"{row[name]:.4f}" for name in _MEASURES]
-            classes.append([str(row["label"]), f"{row['support']:,}", *figures])
+    shown = [row for row in summary["classes"] if row["support"] or row["predicted"]]
+    if len(shown) > _MOST_CLASSES:
+        classes[0][0] = f"class ({_MOST_CLASSES} largest of {len(shown):,}; --json has all)"
+        shown = sorted(shown, key=lambda row: -row["support"])[:_MOST_CLASSES]
+    for row in shown:
+        figures = [f"{row[name]:.4f}" for name in _MEASURES]
+        classes.append([str(row["label"]), f"{row['support']:,}", *figures])
     for average in ("micro", "macro"):
         figures = [f"{summary[f'{average}_{name}']:.4f}" for name in _MEASURES]
         classes.append([f"{average} average", "", *figures])

@@ -27,8 +27,7 @@ class Dataset:
         if not self.multilabel:
             return values
         offsets = np.searchsorted(self.labels.rows, np.arange(len(self.texts) + 1))
-        lists = pa.LargeListArray.from_arrays(offsets, values).to_pylist()
-        return [list(dict.fromkeys(row)) for row in lists]
+        return pa.LargeListArray.from_arrays(offsets, values).to_pylist()
 
 
 def with_header_rule(
@@ -74,7 +73,7 @@ def read_dataset(
     if not sum(map(len, fields)):
         raise ValueError(f"there are no rows in {listing(paths)}")
 
-    table, labels = pa.concat_tables(fields), collect(cells)
+    table, labels = pa.concat_tables(fields), collect(cells, options.separator)
     if not labels.values:
         raise ValueError(f"no row has a label in the column {chosen['label'][0]!r}")
     same_row = np.diff(labels.rows) == 0

@@ -11,7 +11,7 @@ import pyarrow as pa
 from . import stream
 from .lines import LABEL_PREFIX, open_lines
 from .parallel import open_parallel
-from .source import ReadOptions, Source
+from .source import ReadOptions, Source, fold, log
 
 _ENDINGS = {
     **dict.fromkeys((".jsonl", ".ndjson"), "jsonl"),
@@ -87,10 +87,15 @@ def _recognise(start: bytes, named_json: bool, options: ReadOptions) -> str:
         return "jsonl"
     if named_json or re.match(rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:', start):
         return "json"
-    if re.search(rb"(^|\s)" + LABEL_PREFIX.encode(), start[:100_000]):
+    lines = start[:100_000].strip().splitlines()
+    if 2 * sum(LABEL_PREFIX.encode() in line for line in lines) > len(lines):
         return "fasttext"
     if options.lines_unless is None:
         return "csv"
     first_line = start[: start.find(b"\n")][:10_000].decode(errors="ignore")
-    cells = [cell.strip('"\r') for cell in re.split("[,;|\t]", first_line)]
-    return "csv" if len(cells) > 1 and set(options.lines_unless) <= set(cells) else "lines"
+    cells = {fold(cell.strip('"\r')) for cell in re.split("[,;|\t]", first_line)}
+    if set(map(fold, options.lines_unless)) <= cells or (len(cells) > 1 and "text" in cells):
+        return "csv"
+    if len(cells) > 1:
+        log.info("read as one document a line; --format overrides this")
+    return "lines"

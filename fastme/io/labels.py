@@ -1,5 +1,7 @@
 """From the label cells of files to clean labels."""
 
+import ast
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .columns import strings
-from .source import as_text, listing, log
+from .source import as_text, listing, log, to_column
 
 
 class Labels(NamedTuple):
@@ -27,11 +29,11 @@ def spelling(label: Any) -> str:
     return " ".join(unicodedata.normalize("NFC", as_text(label)).split())
 
 
-def collect(batches: Sequence[pa.ChunkedArray]) -> Labels:
+def collect(batches: Sequence[pa.ChunkedArray], separator: str | None = None) -> Labels:
     """Join batches whose types may differ. Blank labels are left out."""
     parts, rows, offset, listed = [], [], 0, False
     for batch in batches:
-        cells = batch.combine_chunks()
+        cells = _as_lists(batch.combine_chunks(), separator)
         row = np.arange(len(cells))
         if hasattr(cells, "value_lengths"):
             row = np.repeat(row, cells.value_lengths().fill_null(0).to_numpy())
@@ -45,6 +47,21 @@ def collect(batches: Sequence[pa.ChunkedArray]) -> Labels:
     values, renumber = _merge(encoded.dictionary.to_pylist())
     codes = renumber[encoded.indices.fill_null(-1).to_numpy()]
     return Labels(values, codes[codes >= 0], np.concatenate(rows)[codes >= 0], listed)
+
+
+def _as_lists(cells: pa.Array, separator: str | None) -> pa.Array:
+    """Split text cells at the separator, or read them if all are lists as JSON or pandas writes."""
+    if not (pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)):
+        return cells
+    if separator:
+        return pc.split_pattern(cells, separator)
+    lists = pc.match_substring_regex(pc.unique(cells), r"""^(\[(["'].*["'])?\])?$""")
+    if not pc.all(lists).as_py() or not pc.any(pc.starts_with(cells, "[")).as_py():
+        return cells
+    try:
+        return to_column([ast.literal_eval(cell or "[]") for cell in cells.to_pylist()])
+    except (SyntaxError, ValueError):
+        raise ValueError("the labels look like lists, but one of them is malformed") from None
 
 
 def _plain(cells: pa.Array) -> pa.Array:
@@ -87,7 +104,26 @@ def _merge(found: list[Any]) -> tuple[list[Any], np.ndarray]:
     for similar in cases.values():
         if len(similar) > 1:
             log.warning(f"the labels {listing(similar)} look alike, but are separate classes")
+    _check_text_labels([value for value in values if isinstance(value, str)])
     return values, renumber
+
+
+def _check_text_labels(labels: list[str]) -> None:
+    """Point out labels that are probably lists or amounts. Text is never reinterpreted."""
+    known = set(labels)
+    for label in labels:
+        parts = re.split(r"\s*([,;|])\s*", label)
+        if len(parts) > 1 and known >= set(parts[::2]):
+            log.warning(
+                f"{label!r} is read as one class; if it lists several labels, "
+                f"pass --label-separator {parts[1]!r}"
+            )
+            break
+    if all(re.fullmatch(r"-?\d+(\.\d+)?", label) for label in labels):
+        if twins := [label for label in labels if label + ".0" in known]:
+            raise ValueError(f"the labels hold both {twins[0]} and {twins[0]}.0; spell it one way")
+        if fractions := [label for label in labels if not float(label).is_integer()]:
+            log.warning(f"the labels {listing(fractions, 5)} are read as classes, not as amounts")
 
 
 def match_classes(labels: Labels, known: Sequence[Any]) -> tuple[list[Any], np.ndarray]:

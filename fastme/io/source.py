@@ -22,6 +22,7 @@ class ReadOptions:
     expected: frozenset[str] = frozenset()  # column names that mark a header, in folded form
     # If set, text of no known format is one document a line, unless a header has these columns.
     lines_unless: tuple[str, ...] | None = None
+    separator: str | None = None  # between the labels in one cell
     whole: bool = False  # every column will be read
     parallel: bool = False  # the files are the line-aligned columns of one table
 

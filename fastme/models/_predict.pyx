@@ -57,7 +57,8 @@ cdef class Answers:
     cdef int64_t n_classes, k
 
     @staticmethod
-    cdef Answers make(int kind, int64_t n_rows, int64_t n_classes, int64_t k, bint independent):
+    cdef Answers make(int kind, int64_t n_rows, int64_t n_classes, int64_t k,
+                      bint independent):
         cdef Answers self = Answers.__new__(Answers)
         cdef cnp.npy_intp[2] shape = [n_rows, k if kind == RANKED else n_classes]
         self.kind, self.n_classes, self.k, self.independent = kind, n_classes, k, independent
@@ -175,8 +176,8 @@ cdef class Predictor:
         self.idle.append(scratch)
         return 0
 
-    cdef int answer(self, fm_predictor* scratch, const fm_text** fields, int64_t first, int64_t last,
-                    Answers answers) except -1 nogil:
+    cdef int answer(self, fm_predictor* scratch, const fm_text** fields, int64_t first,
+                    int64_t last, Answers answers) except -1 nogil:
         cdef const float* scores = NULL
         cdef int64_t row, known
         for row in range(first, last):

@@ -13,6 +13,7 @@ SOFTNESS = 0.4  # of the cut, in units of score: F1 is then smooth, and its peak
 BORROWED_POSITIVES = 10  # each group also sees this much of all labels' scores
 FEWEST_POSITIVES = 5
 USUAL_CUT = -0.5
+CAUTION = 1.0  # with few positives, accepting everything can look best by F1 alone
 CUTS = CENTRES[(CENTRES > -4) & (CENTRES < 1)]
 
 
@@ -41,6 +42,7 @@ def calibrate(
         counts = counts + pooled * BORROWED_POSITIVES / pooled[1].sum()
         chosen = np.einsum("gyb,cb->gyc", counts, logistic((CENTRES - CUTS[:, None]) / SOFTNESS))
         f1 = 2 * chosen[:, 1] / (chosen.sum(axis=1) + counts[:, 1].sum(axis=1)[:, None])
+        f1 -= CAUTION * (CUTS - USUAL_CUT) ** 2 / pooled[1].sum()
         cuts = CUTS[f1.argmax(axis=1)]
     return slope, shift, logistic(slope * cuts + shift)[groups]
 

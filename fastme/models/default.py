@@ -95,6 +95,7 @@ def _fit(
 ) -> LinearModel:
     n_classes, seed = len(data.classes), settings.random_state
     folds = Folds(data.corpora, data.labels, n_classes, workers, seed)
+    data.copies = folds.copies
     if data.sets:
         features = Features.count(data.corpora, workers, per_label.GRAMS_UP_TO_TOKENS)
     else:

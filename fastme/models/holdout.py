@@ -22,6 +22,7 @@ class Folds:
     Neighbouring rows often come from one document, thread or day, and a random split would put
     such relatives on both sides and overstate the accuracy. So a fold is a few unbroken stretches
     of each class. Identical texts share a position, and each class's first text is in no fold.
+    `copies` says how many rows have each row's text.
     """
 
     def __init__(
@@ -35,15 +36,18 @@ class Folds:
             )
         firsts = _holdout.first_rows(prints)
         self.original = firsts == np.arange(len(labels), dtype=np.int32)
-        order, bounds = group(labels, n_classes)
-        sizes = np.diff(bounds)
+        originals = np.flatnonzero(self.original)
+        self.n_texts, self.copies = len(originals), np.bincount(firsts)[firsts]
+        order, bounds = group(labels[originals], n_classes)
+        order, sizes = originals[order], np.diff(bounds)
         shifts = np.random.default_rng(seed).random(n_classes)
         steps = STRETCHES / np.maximum(sizes, 2 * STRETCHES + 1)
-        turns = np.arange(len(labels)) * np.repeat(steps, sizes)
+        turns = np.arange(len(order)) * np.repeat(steps, sizes)
         turns += np.repeat(shifts - bounds[:-1] * steps, sizes)
         positions = np.empty(len(labels), np.float32)
         positions[order] = turns - np.floor(turns)
-        positions[firsts[order[bounds[:-1][sizes > 0]]]] = np.nan
+        order, bounds = group(labels, n_classes)
+        positions[firsts[order[bounds[:-1][np.diff(bounds) > 0]]]] = np.nan
         self.positions = positions[firsts]
 
     def held(self, low: float, high: float) -> np.ndarray:
@@ -56,7 +60,7 @@ class Folds:
         A small corpus is cross-validated and then fitted whole. A larger one has one holdout, big
         enough to fit a few weights. The rows to score (int32) hold each text once.
         """
-        n_rows = len(self.positions)
+        n_rows = self.n_texts
         if n_rows < CROSS_VALIDATE_BELOW_ROWS and n_rows * n_classes <= MOST_SCORES:
             ranges = [*((i / N_FOLDS, (i + 1) / N_FOLDS) for i in range(N_FOLDS)), (0, 0)]
         else:

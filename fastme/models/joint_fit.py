@@ -19,10 +19,11 @@ from fastme.progress import Progress, silent
 if TYPE_CHECKING:
     from fastme.models.expansion import Expansion
 
-CLASS_SHARE = 0.7  # of a multinomial; the rest is the distribution of all classes together
+CLASS_SHARE = 0.95  # of a multinomial; the rest is the distribution of all classes together
 INTERCEPT = 0.3
 LARGEST_C = 30.0
 C_TIMES_ROOT_ERRORS = 1800.0
+LARGEST_COST = 1e4
 SETTLED = 0.11  # a pass's gap, as a share of the first pass's, at which the passes stop
 MOST_PASSES = 10
 
@@ -30,6 +31,11 @@ MOST_PASSES = 10
 def automatic_c(expected_errors: float) -> float:
     """Large and noisy corpora want stronger regularisation."""
     return min(LARGEST_C, C_TIMES_ROOT_ERRORS / (1 + expected_errors) ** 0.5)
+
+
+def problem_costs(c: float, weights: np.ndarray) -> np.ndarray:
+    """A row of enormous weight is fitted as closely as float32 can, and no closer."""
+    return np.minimum(c * weights, LARGEST_COST).astype(np.float32)
 
 
 def fit_jointly(
@@ -82,13 +88,13 @@ class JointFit:
         self, data: TrainingSet, features: Features, held: np.ndarray, workers: Workers, seed: int
     ) -> None:
         self.data, self.held, self.workers = data, held, workers
-        rows, n_classes = features.rows, len(data.classes)
+        rows, n_classes, counted = features.rows, len(data.classes), data.counted_weights
         self.kept, self.every = count_by_class(
-            rows, data.labels, n_classes, workers, weights=data.weights, held=held
+            rows, data.labels, n_classes, workers, weights=counted, held=held
         )
         self.kept_totals = self.kept.term_totals(workers)
         self.totals = self.every.term_totals(workers)
-        class_rows = np.bincount(data.labels, data.weights * ~held, n_classes)
+        class_rows = np.bincount(data.labels, counted * ~held, n_classes)
         chi2 = self.kept.best_chi2(self.kept_totals, class_rows, workers, class_rows.sum())
         self.weighting = features.weigh(self.totals, chi2, workers)
         problem = Problem(rows, data.labels, n_classes, np.empty(len(data), np.float32), INTERCEPT)
@@ -104,7 +110,7 @@ class JointFit:
         wrong = multinomial[:, : len(data.classes)].argmax(axis=1) != data.labels[scored]
         errors = len(data) * np.count_nonzero(wrong) / max(1, len(scored))
         self.c = automatic_c(errors) if isinstance(c, str) else c
-        solver.problem.costs[:] = self.c * data.weights
+        solver.problem.costs[:] = problem_costs(self.c, data.weights)
 
         rows = solver.all_rows[~self.held]
         gaps: list[float] = []

@@ -40,7 +40,7 @@ def as_rows(targets: Any) -> Any:
 def is_multilabel(targets: Any) -> bool:
     """Whether the rows are collections of labels, or an indicator matrix."""
     if len(getattr(targets, "shape", ())) == 2:
-        return targets.shape[1] > 1
+        return targets.shape[1] > 1 or hasattr(targets, "tocsr")
     if isinstance(targets, str | bytes) or not hasattr(targets, "__iter__"):
         return False
     first: Any = next(iter(targets), None)
@@ -72,15 +72,19 @@ def _from_lists(targets: Any) -> LabelSets:
     for row, labels in enumerate(targets):
         if not isinstance(labels, COLLECTIONS):
             raise TypeError(
-                f"the labels of row {row} are {labels!r:.60}, but row 0 has a list; "
-                "give every row a list, which may be empty"
+                f"the labels of row {row} are {labels!r:.60}; "
+                "multi-label data gives every row a list, which may be empty"
             )
     rows = np.repeat(np.arange(len(targets)), [len(labels) for labels in targets])
     if not len(rows):
         return _distinct(np.empty(0, object), rows, rows, "lists")
     classes, codes = encode_labels(list(chain.from_iterable(targets)), len(rows), rows)
-    if len(classes) == 2 and classes.tolist() == [0, 1] and len(rows) > 2 * len(targets):
-        raise ValueError("these labels look like an indicator matrix; pass it as a NumPy array")
+    widths = set(map(len, targets))
+    if classes.tolist() == [0, 1] and len(widths) == 1 and widths != {1}:
+        raise ValueError(
+            "these labels look like an indicator matrix; list each row's labels by name, "
+            "or from Python pass the matrix as a NumPy array"
+        )
     return _distinct(classes, rows, codes, "lists")
 
 

@@ -1,6 +1,6 @@
 """Labels and weights as users give them, checked and numbered."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ def encode_labels(
 
     Where the labels are not one a row, `row_of` gives the row to name in an error.
     """
-    if isinstance(labels, str | bytes | Mapping) or not isinstance(labels, Iterable):
+    if isinstance(labels, str | bytes | Mapping | Set) or not isinstance(labels, Iterable):
         raise TypeError(f"expected one label a row, not a {type(labels).__name__}")
     if hasattr(labels, "to_pylist"):
         values, codes = _arrow_codes(labels)

@@ -11,7 +11,7 @@ from fastme.maxent.problem import Problem
 from fastme.models.blend import class_scores, fit_blend
 from fastme.models.cutoffs import calibrate
 from fastme.models.holdout import Folds
-from fastme.models.joint_fit import INTERCEPT
+from fastme.models.joint_fit import INTERCEPT, problem_costs
 from fastme.models.recipe import Features
 from fastme.models.training_set import TrainingSet
 from fastme.parallel import Workers
@@ -37,19 +37,19 @@ def fit_per_label(
     labels = sets.labels if sets else data.labels
     row_ids = sets.rows if sets else np.arange(len(data), dtype=np.int32)
     c = min(LARGEST_C, C_TIMES_ROOT_ROWS / len(data) ** 0.5) if isinstance(c, str) else c
-    costs, evidence = (c * data.weights).astype(np.float32), []
+    costs, counted, evidence = problem_costs(c, data.weights), data.counted_weights, []
 
     for held, scored, last in folds.rounds(n_labels):
         own = features if last else features.copy()
         kept, _ = count_by_class(
-            own.rows, labels, n_labels, workers, row_ids=row_ids, weights=data.weights, held=held
+            own.rows, labels, n_labels, workers, row_ids=row_ids, weights=counted, held=held
         )
         # With any number of labels a row, the terms' totals need a count of their own.
         one_class = np.zeros(len(data), np.int32)
         kept_all, every = count_by_class(
-            own.rows, one_class, 1, workers, weights=data.weights, held=held
+            own.rows, one_class, 1, workers, weights=counted, held=held
         )
-        weights = data.weights * ~held
+        weights = counted * ~held
         label_rows = np.bincount(labels, weights[row_ids], n_labels)
         chi2 = kept.best_chi2(kept_all.term_totals(workers), label_rows, workers, weights.sum())
         weighting = own.weigh(every.term_totals(workers), chi2, workers, BIGRAM_SCALE)

@@ -12,6 +12,8 @@ from fastme.text.corpus import Corpus, scan
 from fastme.text.inputs import column_names, read_fields
 from fastme.text.tokenizer import Tokenizer
 
+MOST_COPIES_COUNTED = 10
+
 
 @dataclass
 class TrainingSet:
@@ -22,6 +24,14 @@ class TrainingSet:
     labels: np.ndarray  # int32 (n_rows,), indices of `classes`
     weights: np.ndarray  # float64 (n_rows,): sample weight times class weight, all positive
     sets: LabelSets | None = None  # multi-label targets, in which case `labels` is all zero
+    copies: np.ndarray | None = None  # how many rows have each row's text, once that is known
+
+    @property
+    def counted_weights(self) -> np.ndarray:
+        """The weights for term statistics, which one much-repeated text must not swamp."""
+        if self.copies is None:
+            return self.weights
+        return self.weights * np.minimum(1, MOST_COPIES_COUNTED / self.copies)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -79,5 +89,5 @@ class TrainingSet:
         corpora = [scan(field, tokenizer, workers, edges=edges) for field in fields]
         if not any(len(corpus.ids) for corpus in corpora):
             raise ValueError("the texts hold no words to learn from")
-        names = column_names(texts) if len(fields) > 1 else None
+        names = column_names(texts)
         return cls(tokenizer, corpora, names, classes, codes, weights, sets)

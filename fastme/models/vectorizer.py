@@ -144,7 +144,7 @@ def fit(
             kept = None if len(kept) == counts.n_columns else kept
         model = VectorizerModel(
             tokenizer=splitter,
-            field_names=column_names(texts) if len(fields) > 1 else None,
+            field_names=column_names(texts),
             settings={
                 "ngram_range": (shortest, longest),
                 "char_ngram_range": grams,

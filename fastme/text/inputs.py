@@ -23,7 +23,7 @@ def read_fields(
 ) -> list[Texts]:
     """The fields of `data`. A fitted model passes how many it has, and their names if any."""
     columns, found = _columns(data, tokenizer), column_names(data)
-    if names and found and len(names) > 1 and found != names:
+    if names and found and found != names:
         if sum(found.count(name) == 1 for name in set(names)) < len(names):
             raise ValueError(f"the model reads the columns {names}, but these are {found}")
         columns = [columns[found.index(name)] for name in names]

@@ -12,7 +12,7 @@ def sweep_labels(rows, costs, duals, weights, order, negligible):
         for k in range(weights.shape[1]):
             z = rows[d] @ weights[:, k] + a * duals[d, k]
             share = expit(brentq(lambda t, a=a, z=z: t + a * expit(t) - z, z - a - 1, z + 1))
-            if abs(share - duals[d, k]) > negligible:
+            if abs(share - duals[d, k]) > negligible * min(1, 40 / costs[d]):
                 weights[:, k] += costs[d] * (duals[d, k] - share) * rows[d]
                 duals[d, k] = share
 
