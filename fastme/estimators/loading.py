@@ -14,6 +14,7 @@ ESTIMATORS = {
     "ngram": "NgramClassifier",
     "wmem": "WeightedMaxEntClassifier",
     "linear": "TextClassifier",
+    "linear+ngram": "TextClassifier",
     "vectorizer": "Vectorizer",
 }
 

@@ -24,6 +24,9 @@ class TextClassifier(TextClassifierBase):
     expand : "auto", True or False
         Whether to learn from which words occur together. "auto" does so if `fit` is given
         unlabelled text, and False ignores such text. Held-out rows decide the amount, `expansion_`.
+    generative : bool
+        With several fields, whether trigram language models may join the blend if held-out rows
+        show that they help. They make the model larger and slower.
     threshold : None or float
         `predict` gives None where the best probability is lower, or no term is known.
     tokenizer : None, "pretokenized" or callable
@@ -44,6 +47,7 @@ class TextClassifier(TextClassifierBase):
         max_features: int | None = None,
         criterion: str = default.Settings.criterion,
         expand: bool | str = "auto",
+        generative: bool = True,
         threshold: float | None = None,
         tokenizer: Split = None,
         n_jobs: int | None = None,
@@ -55,6 +59,7 @@ class TextClassifier(TextClassifierBase):
         self.max_features = max_features
         self.criterion = criterion
         self.expand = expand
+        self.generative = generative
         self.threshold = threshold
         self.tokenizer = tokenizer
         self.n_jobs = n_jobs

@@ -10,6 +10,7 @@ from fastme.text.tokenizer import Split
 # A model file's kind, and the module and class that read it. Only the one needed is imported.
 KINDS = {
     "crmr": ("fastme.models.crmr", "CRMRModel"),
+    "linear+ngram": ("fastme.models.with_ngrams", "LinearWithNgrams"),
     "mixture": ("fastme.models.mixture", "MixtureModel"),
     "ngram": ("fastme.models.ngram", "NgramModel"),
     "wmem": ("fastme.models.wmem", "WeightedMaxEntModel"),

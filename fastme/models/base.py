@@ -64,7 +64,7 @@ class Model:
 
 @dataclass(kw_only=True, eq=False)
 class TextModel(Model):
-    """A classifier. A subclass also has `n_fields`, `predict_log_proba` and `rank`."""
+    """A classifier. A subclass also has `n_fields` and `posterior`."""
 
     classes: np.ndarray
     threshold: float | None = None
@@ -81,13 +81,19 @@ class TextModel(Model):
     def n_fields(self) -> int:
         raise NotImplementedError
 
-    def predict_log_proba(self, texts: Any, threads: int | None = None) -> np.ndarray:
-        """float64 (n_rows, n_classes)."""
+    def posterior(self, texts: Any, threads: int | None) -> tuple[np.ndarray, np.ndarray]:
+        """Log probabilities, float64 (n_rows, n_classes), and whether a row has a known term."""
         raise NotImplementedError
+
+    def predict_log_proba(self, texts: Any, threads: int | None = None) -> np.ndarray:
+        return self.posterior(texts, threads)[0]
 
     def rank(self, texts: Any, k: int, threads: int | None = None) -> tuple[np.ndarray, ...]:
         """The k best classes (int32) and their probabilities, and whether any term was known."""
-        raise NotImplementedError
+        k = checks.whole("k", k)
+        logs, known = self.posterior(texts, threads)
+        top = logs.argmax(1)[:, None] if k == 1 else np.argsort(-logs, 1, kind="stable")[:, :k]
+        return top.astype(np.int32), np.exp(np.take_along_axis(logs, top, 1)), known
 
     def predict_proba(self, texts: Any, threads: int | None = None) -> np.ndarray:
         return np.exp(self.predict_log_proba(texts, threads))

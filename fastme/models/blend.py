@@ -54,6 +54,23 @@ def fit_blend(
         units = np.append(units, spreads[0] / np.sqrt(np.square(context, dtype=np.float64).sum()))
         precision, usual = np.pad(precision, (0, 1)), np.append(usual, CONTEXT_USUAL)
         precision[3, 3] = CONTEXT_DEVIATION**-2
+    mix, _ = best_mix(scores, n_classes, labels, weights, units, usual, precision)
+    if (mix[3:] <= 0).any():
+        return fit_blend(maxent, multinomial, log_priors, labels, weights)
+    return np.maximum(mix, [LEAST_WEIGHT, 0, -np.inf, 0][: len(mix)]) * units
+
+
+def best_mix(
+    scores: np.ndarray,
+    n_classes: int,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    units: np.ndarray,
+    usual: np.ndarray,
+    precision: np.ndarray,
+) -> tuple[np.ndarray, float]:
+    """The weights of `scores` (n_models, n_rows, stride), in `units`, under a Gaussian prior, and
+    how much they lower the loss of the `usual` ones."""
 
     def evaluate(mix: np.ndarray) -> tuple[float, np.ndarray]:
         """The penalised loss and the Newton step."""
@@ -64,6 +81,7 @@ def fit_blend(
 
     mix = usual
     loss, step = evaluate(mix)
+    first_loss = loss
     for _ in range(20):
         if abs(step).max() < 0.02:
             mix = mix - step
@@ -73,6 +91,4 @@ def fit_blend(
             mix, loss, step = mix - step, trial_loss, trial_step
         else:
             step = step / 2
-    if (mix[3:] <= 0).any():
-        return fit_blend(maxent, multinomial, log_priors, labels, weights)
-    return np.maximum(mix, [LEAST_WEIGHT, 0, -np.inf, 0][: len(mix)]) * units
+    return mix, first_loss - loss

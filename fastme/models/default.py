@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from fastme.models import checks, per_label
+from fastme.models.base import TextModel
 from fastme.models.holdout import Folds
 from fastme.models.joint_fit import fit_jointly
 from fastme.models.linear import LinearModel
@@ -20,6 +21,7 @@ from fastme.progress import Progress, silent
 from fastme.text.tokenizer import Split, Tokenizer
 
 MOST_DENSE_FLOATS = 1 << 28  # (terms + rows) × classes; past it, classes are fitted one by one
+NGRAMS_UP_TO_TOKENS = 2_000_000  # past it, language models cost too much time and space
 CRITERIA = ("df", "ig", "mi", "chi2", "ece", "mmr")
 FEW_CLASSES = 64  # never too many
 
@@ -31,6 +33,7 @@ class Settings:
     max_features: int | None = None
     criterion: str = "mmr"
     expand: bool | str = "auto"
+    generative: bool = True
     threshold: float | None = None
     tokenizer: Split = None
     random_state: Any = 0
@@ -45,6 +48,7 @@ class Settings:
             max_features=None if most is None else checks.whole("max_features", most),
             criterion=checks.choice("criterion", self.criterion, CRITERIA),
             expand=self.expand if isinstance(self.expand, str) else bool(self.expand),
+            generative=bool(self.generative),
             C=self.C if automatic else checks.positive("C", self.C, "'auto' or "),
             threshold=checks.threshold(self.threshold),
             random_state=checks.seed_of(self.random_state),
@@ -55,7 +59,7 @@ class Settings:
         weights = self.class_weight
         if not (weights is None or isinstance(weights, str)):
             weights = [float(weights.get(name, 1)) for name in classes.tolist()]
-        plain = ("C", "max_features", "criterion", "expand", "random_state")
+        plain = ("C", "max_features", "criterion", "expand", "generative", "random_state")
         return {"class_weight": weights} | {name: getattr(self, name) for name in plain}
 
 
@@ -68,7 +72,7 @@ def train(
     unlabeled: Any = None,
     threads: int | None = None,
     progress: Progress = silent,
-) -> LinearModel:
+) -> TextModel:
     settings = settings.checked()
     with Workers(threads) as workers:
         progress("scanning", 0)
@@ -92,7 +96,7 @@ def train(
 
 def _fit(
     data: TrainingSet, unlabeled: Any, settings: Settings, workers: Workers, progress: Progress
-) -> LinearModel:
+) -> TextModel:
     n_classes, seed = len(data.classes), settings.random_state
     folds = Folds(data.corpora, data.labels, n_classes, workers, seed)
     data.copies = folds.copies
@@ -110,11 +114,12 @@ def _fit(
     if settings.max_features:
         from fastme.models.fewer_terms import select_features
 
-        *_, (held, _, _) = folds.rounds(n_classes)
+        *_, (left_out, _, _) = folds.rounds(n_classes)
         spare = expansion.commonest(features.vocabularies) if expansion else None
         features = select_features(
-            data, features, held, settings.max_features, settings.criterion, workers, spare
+            data, features, left_out, settings.max_features, settings.criterion, workers, spare
         )
+    n_tokens = sum(len(corpus.ids) for corpus in data.corpora)
     data.corpora = []  # frees the tokens
     progress("weighing", 0.35)
     floats = (features.rows.n_columns + len(data)) * n_classes
@@ -124,8 +129,12 @@ def _fit(
             "expansion needs one label a row and fewer classes or terms; "
             "leave out the unlabelled text, or pass expand=False"
         )
-    fit = per_label.fit_per_label if sparse else partial(fit_jointly, expansion=expansion)
-    return LinearModel(
+    plain = not (sparse or expansion or settings.max_features)
+    try_ngrams = settings.generative and plain and len(features.vocabularies) > 1
+    held: list[np.ndarray] | None = [] if try_ngrams and n_tokens <= NGRAMS_UP_TO_TOKENS else None
+    jointly = partial(fit_jointly, expansion=expansion, held_scores=held)
+    fit = per_label.fit_per_label if sparse else jointly
+    model = LinearModel(
         tokenizer=data.tokenizer,
         classes=data.classes,
         field_names=data.field_names,
@@ -135,3 +144,9 @@ def _fit(
         graph=expansion.saved_graph(features.vocabularies) if expansion else None,
         **fit(data, features, folds, settings.C, seed, workers, progress),
     )
+    if not held:
+        return model
+    from fastme.models.with_ngrams import add_ngrams
+
+    progress("trying n-grams", 0.9)
+    return add_ngrams(model, data, folds, held[0], workers)

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastme.models import checks
 from fastme.models.base import Arrays, TextModel, expect
 from fastme.models.labels import encode_labels
 from fastme.models.softmax import log_softmax
@@ -44,7 +43,7 @@ class GenerativeModel(TextModel):
         with Workers(threads) as workers:
             return self.joint(self.evidence(texts, workers))
 
-    def _posterior(self, texts: Any, threads: int | None) -> tuple[np.ndarray, np.ndarray]:
+    def posterior(self, texts: Any, threads: int | None) -> tuple[np.ndarray, np.ndarray]:
         with Workers(threads) as workers:
             evidence = self.evidence(texts, workers)
         scores, known = self.joint(evidence), evidence.known > 0
@@ -52,15 +51,6 @@ class GenerativeModel(TextModel):
             words = np.maximum(evidence.known + evidence.unknown, 1)
             scores *= np.where(known, evidence.known / words, 1)[:, None]
         return log_softmax(scores), known
-
-    def predict_log_proba(self, texts: Any, threads: int | None = None) -> np.ndarray:
-        return self._posterior(texts, threads)[0]
-
-    def rank(self, texts: Any, k: int, threads: int | None = None) -> tuple[np.ndarray, ...]:
-        k = checks.whole("k", k)
-        logs, known = self._posterior(texts, threads)
-        top = logs.argmax(1)[:, None] if k == 1 else np.argsort(-logs, 1, kind="stable")[:, :k]
-        return top.astype(np.int32), np.exp(np.take_along_axis(logs, top, 1)), known
 
 
 def class_indices(classes: np.ndarray, labels: Any, n_rows: int) -> np.ndarray:

@@ -47,8 +47,12 @@ def fit_jointly(
     workers: Workers,
     progress: Progress,
     expansion: "Expansion | None" = None,
+    held_scores: list[np.ndarray] | None = None,
 ) -> dict[str, Any]:
-    """The fitted fields of a LinearModel. It uses up `features`."""
+    """The fitted fields of a LinearModel. It uses up `features`.
+
+    If given, `held_scores` receives the blend's scores of the rows that the rounds scored.
+    """
     evidence, contexts = [], []
     for held, scored, last in folds.rounds(len(data.classes)):
         own = features.for_round(held, last)
@@ -70,6 +74,9 @@ def fit_jointly(
         weights += np.float32(mix[3]) * added
     fallback = (np.diff(log_priors) if len(log_priors) == 2 else log_priors).astype(np.float32)
     bias[: len(fallback)] += mix[2] * fallback
+    if held_scores is not None:
+        held_scores.append((mix[0] * maxent + mix[1] * multinomial).astype(np.float32))
+        held_scores[0][:, : len(log_priors)] += mix[2] * log_priors
     return {
         "notes": {"C": fit.c, "blend": mix.tolist()},
         "weighting": fit.weighting,

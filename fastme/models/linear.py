@@ -118,8 +118,9 @@ class LinearModel(TextModel):
     def predict_proba(self, texts: Any, threads: int | None = None) -> np.ndarray:
         return self._answers(texts, _predict.PROBABILITIES, 0, threads).values
 
-    def predict_log_proba(self, texts: Any, threads: int | None = None) -> np.ndarray:
-        return self._answers(texts, _predict.LOG_PROBABILITIES, 0, threads).values
+    def posterior(self, texts: Any, threads: int | None) -> tuple[np.ndarray, np.ndarray]:
+        answers = self._answers(texts, _predict.LOG_PROBABILITIES, 0, threads)
+        return answers.values, answers.known
 
     def rank(self, texts: Any, k: int, threads: int | None = None) -> tuple[np.ndarray, ...]:
         k = k if type(k) is int and k > 0 else checks.whole("k", k)

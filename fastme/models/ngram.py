@@ -69,7 +69,7 @@ class NgramModel(GenerativeModel):
         corpus = scan(texts, self.tokenizer, workers, sort=False)
         return characters(corpus) if self.settings["unit"] == "char" else corpus
 
-    def _read(self, texts: Any, workers: Workers) -> tuple[Evidence, np.ndarray]:
+    def read(self, texts: Any, workers: Workers) -> tuple[Evidence, np.ndarray]:
         """Also returns how many tokens of each row were scored, end marks included."""
         fields = read_fields(texts, self.tokenizer, self.n_fields, self.field_names)
         scores = np.zeros((len(fields[0]), len(self.classes)))
@@ -88,12 +88,12 @@ class NgramModel(GenerativeModel):
         return Evidence(scores, known, unknown), scored
 
     def evidence(self, texts: Any, workers: Workers) -> Evidence:
-        return self._read(texts, workers)[0]
+        return self.read(texts, workers)[0]
 
     def perplexity(self, texts: Any, labels: Any = None, threads: int | None = None) -> Any:
         """Per known token and end mark: under each class, or under the rows' own classes."""
         with Workers(threads) as workers:
-            (scores, _, _), scored = self._read(texts, workers)
+            (scores, _, _), scored = self.read(texts, workers)
         if not scored.any():
             raise ValueError("the texts are empty, so they have no perplexity")
         if labels is None:

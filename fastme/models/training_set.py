@@ -9,7 +9,7 @@ from fastme.models.label_sets import LabelSets, as_rows, encode_label_sets, is_m
 from fastme.models.labels import check_weights, class_factors, encode_labels, require_two_classes
 from fastme.parallel import Workers
 from fastme.text.corpus import Corpus, scan
-from fastme.text.inputs import column_names, read_fields
+from fastme.text.inputs import Fields, column_names, read_fields
 from fastme.text.tokenizer import Tokenizer
 
 MOST_COPIES_COUNTED = 10
@@ -24,6 +24,7 @@ class TrainingSet:
     labels: np.ndarray  # int32 (n_rows,), indices of `classes`
     weights: np.ndarray  # float64 (n_rows,): sample weight times class weight, all positive
     sets: LabelSets | None = None  # multi-label targets, in which case `labels` is all zero
+    texts: Fields | None = None
     copies: np.ndarray | None = None  # how many rows have each row's text, once that is known
 
     @property
@@ -78,7 +79,7 @@ class TrainingSet:
                 raise ValueError("class_weight leaves every row with a weight of zero")
             present, codes = np.unique(codes[kept], return_inverse=True)
             classes, codes, weights = classes[present], codes.astype(np.int32), weights[kept]
-            fields = [field.take(kept) for field in fields]
+            fields = fields.take(kept)
             sets = sets and sets.take(kept)
         if sets is None:
             require_two_classes(classes)
@@ -90,4 +91,4 @@ class TrainingSet:
         if not any(len(corpus.ids) for corpus in corpora):
             raise ValueError("the texts hold no words to learn from")
         names = column_names(texts)
-        return cls(tokenizer, corpora, names, classes, codes, weights, sets)
+        return cls(tokenizer, corpora, names, classes, codes, weights, sets, fields)

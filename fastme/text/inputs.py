@@ -9,6 +9,13 @@ from fastme.text._scan import LONGEST_TEXT, Texts
 from fastme.text.tokenizer import Tokenizer, too_long
 
 
+class Fields(list[Texts]):
+    """Input that has been read, one `Texts` a field. It can be passed on as input again."""
+
+    def take(self, rows: np.ndarray) -> "Fields":
+        return Fields(field.take(rows) for field in self)
+
+
 def column_names(data: Any) -> list[str] | None:
     """The names of a pandas, polars or Arrow frame's columns; None for anything else."""
     # Ask the type: a pandas frame also has each of its columns as an attribute.
@@ -20,8 +27,10 @@ def column_names(data: Any) -> list[str] | None:
 
 def read_fields(
     data: Any, tokenizer: Tokenizer, n_fields: int | None = None, names: list[str] | None = None
-) -> list[Texts]:
+) -> Fields:
     """The fields of `data`. A fitted model passes how many it has, and their names if any."""
+    if isinstance(data, Fields):
+        return data
     columns, found = _columns(data, tokenizer), column_names(data)
     if names and found and found != names:
         if sum(found.count(name) == 1 for name in set(names)) < len(names):
@@ -39,9 +48,9 @@ def read_fields(
     if not columns:
         raise ValueError("the texts have no columns")
     if len(columns) == 1:
-        return [_texts(columns[0], tokenizer, "the texts", False)]
+        return Fields([_texts(columns[0], tokenizer, "the texts", False)])
     titles = [f"field {name!r}" for name in found or range(len(columns))]
-    return [_texts(c, tokenizer, title, True) for c, title in zip(columns, titles, strict=True)]
+    return Fields(_texts(c, tokenizer, t, True) for c, t in zip(columns, titles, strict=True))
 
 
 def _columns(data: Any, tokenizer: Tokenizer) -> list[Any]:

@@ -14,6 +14,11 @@ _strength = options.checked(
 
 OPTIONS: dict[str, dict[str, Any]] = {
     "-C": {"type": _strength, "help": "inverse regularisation (default: auto)"},
+    "--no-generative": {
+        "dest": "generative",
+        "action": "store_false",
+        "help": "with several text columns, never add language models",
+    },
     "--class-weight": {"choices": ["balanced"], "help": "give every class the same total weight"},
     "--unlabeled": {
         "action": "append",
