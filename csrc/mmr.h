@@ -30,9 +30,12 @@ typedef struct {
     double lambda;
     int64_t n_rows, n_candidates, n_picks, wanted;
     fm_candidate *heap;
-    /* Row d holds the picks of the rounds row_picks[..row_ends[d]), rising, after a -1. */
+    /* Row d holds the picks of the rounds row_picks(row_starts[d]..row_ends[d]), rising, with -1
+     * on both sides. */
     int32_t *row_picks;
+    const int64_t *row_starts;
     int64_t *row_ends;
+    int32_t *rows;                   /* scratch, one a row */
     fm_overlap *overlaps;            /* one a round */
     int32_t *met_in_class, *met;     /* wanted + 1 each */
     int32_t *picks;                  /* the result: terms, and their scores when picked */

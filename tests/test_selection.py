@@ -65,6 +65,14 @@ def test_lazy_picks_are_the_brute_force_picks(simd, monkeypatch, data, k, weight
     assert selector.order_.tolist() == reference.marginal_relevance(*data, k, weight)
 
 
+def test_late_picks_are_the_brute_force_picks(simd):
+    random = np.random.default_rng(0)
+    labels = random.integers(0, 3, 60).tolist()
+    rows = [(random.zipf(1.3, 8) * (c + 1) % 70).tolist() for c in labels]
+    selector = TermSelector("ece", 45, mmr_lambda=0.7).fit(matrix(rows, 70), labels)
+    assert selector.order_.tolist() == reference.marginal_relevance(rows, labels, 45, 0.7)
+
+
 # Few columns are read back by a scan, and many by a second walk.
 @given(documents, st.integers(1, 8), st.sampled_from([N_TERMS, 3000]), st.sampled_from([0, 0.4, 1]))
 def test_graph_and_expansion_match_their_twins(simd, rows, most, n_terms, phi):

@@ -37,7 +37,9 @@ cdef extern from "mmr.h" nogil:
         int64_t n_rows, n_candidates, n_picks, wanted
         fm_candidate* heap
         int32_t* row_picks
+        const int64_t* row_starts
         int64_t* row_ends
+        int32_t* rows
         fm_overlap* overlaps
         int32_t* met_in_class
         int32_t* met
@@ -103,14 +105,13 @@ def marginal_relevance(postings, labels, log_priors, row_room, terms, relevance,
     x_log_x = numbers * np.log(numbers.clip(1))
     heap = np.empty(len(terms) * sizeof(fm_candidate), np.uint8)
     overlaps = np.zeros(wanted * sizeof(fm_overlap), np.uint8)
-    row_picks, row_ends = np.empty(row_room[-1], np.int32), row_room[:-1] + 1
-    row_picks[row_room[:-1]] = -1
-    met = np.empty((2, wanted + 1), np.int32)
+    row_picks, row_ends = np.full(row_room[-1] + 1, -1, np.int32), row_room[:-1] + 1
+    rows, met = np.empty(len(labels), np.int32), np.empty((2, wanted + 1), np.int32)
     picks, scores = np.empty(wanted, np.int32), np.empty(wanted)
     cdef fm_mmr mmr = fm_mmr(
         view_rows(postings), ints(labels), doubles(log_priors), doubles(x_log_x), ints(terms),
         doubles(relevance), weight, len(labels), len(terms), 0, wanted,
-        <fm_candidate*> octets(heap), ints(row_picks), longs(row_ends),
+        <fm_candidate*> octets(heap), ints(row_picks), longs(row_room), longs(row_ends), ints(rows),
         <fm_overlap*> octets(overlaps), ints(met[0]), ints(met[1]), ints(picks), doubles(scores),
     )
     fm_mmr_start(&mmr)
