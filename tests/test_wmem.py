@@ -228,14 +228,23 @@ def test_bad_settings_are_named(setting):
 
 
 def test_ctrl_c_ends_the_fits_on_other_threads():
-    def interrupt(stage, done):
-        if stage == "scanning":
-            threading.Timer(
-                0.3, signal.pthread_kill, (threading.main_thread().ident, signal.SIGINT)
-            ).start()
+    timer = threading.Timer(0.3, signal.pthread_kill, (threading.get_ident(), signal.SIGINT))
+    stages = []
 
-    with pytest.raises(KeyboardInterrupt):
-        wmem.train(TEXTS, SETS, wmem.Settings(max_iter=10**9), threads=2, progress=interrupt)
+    def watch(stage, done):
+        stages.append(stage)
+        if stage == "scanning":
+            timer.start()
+
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.siginterrupt(signal.SIGINT, False)  # as importing polars does
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            wmem.train(TEXTS, SETS, wmem.Settings(max_iter=10**6), threads=2, progress=watch)
+    finally:
+        timer.cancel()
+        signal.signal(signal.SIGINT, handler)
+    assert stages.count("fitting") <= 2  # the third label was never begun
     assert not [thread for thread in threading.enumerate() if thread.name.startswith("fastme")]
 
 

@@ -5,6 +5,7 @@ has its χ² as its value. Each label of multi-label data is a yes/no problem, a
 experiment; exclusive classes compete in one problem.
 """
 
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from threading import Event
@@ -296,10 +297,18 @@ class Trainer:
             progress("fitting", len(done) / self.n_classes)
             return fitted
 
-        try:
-            return workers.map(fit, range(self.n_classes))
-        finally:
-            abandoned.set()  # after Ctrl-C, ends the fits that are still running
+        # A label's fit may be long, and Ctrl-C does not end an untimed wait once a library such as
+        # polars has installed a signal handler that restarts system calls.
+        with ThreadPoolExecutor(workers.threads, "fastme") as pool:
+            try:
+                futures = [pool.submit(fit, label) for label in range(self.n_classes)]
+                for future in futures:
+                    while not future.done():
+                        wait([future], timeout=0.1)
+                return [future.result() for future in futures]
+            finally:
+                abandoned.set()  # ends the fits that are still running
+                pool.shutdown(cancel_futures=True)
 
 
 def train(
