@@ -4,8 +4,8 @@
 
 #include "simd.h"
 
-#define NEGLIGIBLE 1e-9f /* a smaller responsibility counts as 0 */
-#define REGISTERS 8      /* vectors of scores summed in one pass over a row */
+#define NEGLIGIBLE 1e-6f /* a smaller responsibility counts as 0 */
+#define REGISTERS 8      /* vectors handled in one pass over a row */
 
 FM_INLINE uint64_t mix(uint64_t x) {
     x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9u;
@@ -35,6 +35,41 @@ void FM(fm_em_gather)(fm_rows rows, const int32_t *members, int64_t count, const
     }
 }
 
+/* Calls `function` with a constant last argument, so that so many vectors stay in registers. */
+#define BY_WIDTH(width, function, ...)               \
+    switch (width) {                                 \
+        case 1: function(__VA_ARGS__, 1); break;     \
+        case 2: function(__VA_ARGS__, 2); break;     \
+        case 3: function(__VA_ARGS__, 3); break;     \
+        case 4: function(__VA_ARGS__, 4); break;     \
+        case 5: function(__VA_ARGS__, 5); break;     \
+        case 6: function(__VA_ARGS__, 6); break;     \
+        case 7: function(__VA_ARGS__, 7); break;     \
+        default: function(__VA_ARGS__, REGISTERS);   \
+    }
+
+/* Adds the row times the vectors of shares that start at places[0..width). */
+FM_INLINE void add_vectors(fm_em em, int64_t row, const float *shares, const int *places,
+                           const int width) {
+    fm_floats own[REGISTERS];
+    float *tables[REGISTERS];
+    for (int k = 0; k < width; k++) {
+        own[k] = fm_load(shares + places[k]);
+        tables[k] = em.counts + places[k];
+    }
+    const int32_t *columns = em.rows.columns;
+    const int64_t stride = em.stride;
+    for (int64_t at = em.rows.starts[row], end = em.rows.ends[row]; at < end; at++) {
+        const int64_t place = columns[at] * stride, ahead = columns[at + FM_EM_AHEAD / 2] * stride;
+        const float value = em.rows.values[at];
+        for (int k = 0; k < width; k++) {
+            if (width > 2 && (k % 2 == 0 || k == width - 1))
+                __builtin_prefetch(tables[k] + ahead, 1);
+            fm_store(tables[k] + place, fm_load(tables[k] + place) + own[k] * value);
+        }
+    }
+}
+
 /* Adds a row, given shares that sum to `total`. Once EM has settled, most vectors of shares are
  * negligible, and their part of the table is never touched. `active` is scratch. */
 FM_INLINE void add_row(fm_em em, int64_t row, float *shares, float total, int *active) {
@@ -47,27 +82,8 @@ FM_INLINE void add_row(fm_em em, int64_t row, float *shares, float total, int *a
         n_active += fm_any(counted);
     }
     for (int i = 0; i < em.stride; i++) em.masses[i] += shares[i];
-    const int32_t *columns = em.rows.columns;
-    const float *values = em.rows.values;
-    const int64_t start = em.rows.starts[row], end = em.rows.ends[row], stride = em.stride;
-    int k = 0;
-    for (; k + 1 < n_active; k += 2) {
-        float *left = em.counts + active[k], *right = em.counts + active[k + 1];
-        fm_floats a = fm_load(shares + active[k]), b = fm_load(shares + active[k + 1]);
-        for (int64_t at = start; at < end; at++) {
-            const int64_t place = columns[at] * stride;
-            const float value = values[at];
-            fm_store(left + place, fm_load(left + place) + a * value);
-            fm_store(right + place, fm_load(right + place) + b * value);
-        }
-    }
-    if (k < n_active) {
-        fm_floats a = fm_load(shares + active[k]);
-        for (int64_t at = start; at < end; at++) {
-            float *count = em.counts + active[k] + columns[at] * stride;
-            fm_store(count, fm_load(count) + a * values[at]);
-        }
-    }
+    for (int k = 0; k < n_active; k += REGISTERS)
+        BY_WIDTH(n_active - k, add_vectors, em, row, shares, active + k);
 }
 
 int FM(fm_em_start)(fm_em em, int64_t first, int64_t last, const int64_t *prints, uint64_t seed) {
@@ -96,6 +112,7 @@ FM_INLINE void sum_row(fm_em em, int64_t row, const float *table, const float *l
     for (int64_t at = em.rows.starts[row], end = em.rows.ends[row]; at < end; at++) {
         const int64_t ahead = columns[at + FM_EM_AHEAD] * stride;
         for (int i = 0; i < width * FM_LANES; i += 16) __builtin_prefetch(table + ahead + i);
+        if (width * FM_LANES > 16) __builtin_prefetch(table + ahead + width * FM_LANES - 1);
         if (width * FM_LANES <= 16 && em.counts) __builtin_prefetch(em.counts + ahead, 1);
         const float *logs = table + columns[at] * stride, value = em.rows.values[at];
         for (int k = 0; k < width; k++) sums[k] += fm_load(logs + k * FM_LANES) * value;
@@ -122,13 +139,9 @@ int FM(fm_em_expect)(fm_em em, int64_t first, int64_t last, const float *log_pro
     float *shares = scores + em.stride;
     double sum = 0;
     for (int64_t row = first; row < last; row++) {
-        for (int i = 0; i < em.stride; i += REGISTERS * FM_LANES) {
-#define WIDTH(n) \
-    case n: sum_row(em, row, log_probabilities + i, log_weights + i, scores + i, n); break
-            switch (FM_MIN((em.stride - i) / FM_LANES, REGISTERS)) {
-                WIDTH(1); WIDTH(2); WIDTH(3); WIDTH(4); WIDTH(5); WIDTH(6); WIDTH(7); WIDTH(8);
-            }
-        }
+        for (int i = 0; i < em.stride; i += REGISTERS * FM_LANES)
+            BY_WIDTH((em.stride - i) / FM_LANES, sum_row, em, row, log_probabilities + i,
+                     log_weights + i, scores + i);
         fm_floats top = fm_load(scores);
         for (int i = FM_LANES; i < em.stride; i += FM_LANES) top = fm_max(top, fm_load(scores + i));
         top = fm_max_lanes(top);

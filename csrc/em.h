@@ -7,7 +7,7 @@
 #include "buffer.h"
 #include "rows.h"
 
-#define FM_EM_AHEAD 24 /* the rows' `columns` go on, with valid terms, this far past the last */
+#define FM_EM_AHEAD 48 /* the rows' `columns` go on, with valid terms, this far past the last */
 
 /* Copies rows members[0..count) to `out`, whose starts are set, renaming column w to local[w].
  * constants[i] is the row's sum of value * outside[w], and prints[i] a hash of the row. */

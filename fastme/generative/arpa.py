@@ -22,7 +22,7 @@ def lines(models: LanguageModels, label: int) -> Iterator[str]:
     links, n_words = models.links, len(models.terms.words)
     entries = np.flatnonzero(models.classes == label)
     seen = np.searchsorted(models.offsets, entries, "right") - 1
-    grams = np.union1d(np.arange(n_words), seen)
+    grams = np.append(np.arange(n_words), seen[seen >= n_words])
     logs, backoffs = values = np.zeros((2, len(grams)))
     values[:, np.searchsorted(grams, seen)] = models.values[entries].T
     orders, prefixes, suffixes = links.within(grams)
