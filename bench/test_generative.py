@@ -2,14 +2,19 @@
 
 from typing import Any
 
+import numpy as np
 import pytest
 from pytest_benchmark.fixture import BenchmarkFixture
 
 import fastme
 from bench.corpora import Split
-from bench.test_main_job import assert_learned
 
 pytestmark = pytest.mark.benchmark(max_time=0.5, min_rounds=2)
+
+
+def assert_learned(predicted: np.ndarray, truth: Split) -> None:
+    """Guessing gets half at best; with 20 classes the mixture gets about four in five."""
+    assert np.mean(predicted == truth.labels) > 0.7
 
 
 @pytest.fixture(params=["mixture", "trigram"])
