@@ -25,18 +25,27 @@ int FM(fm_bag_grow)(fm_bag *bag, int64_t size) {
     return 0;
 }
 
+/* Counts terms that follow each other from the start of the text. */
+static int add_sequence(fm_bag *bag, const int32_t *ids, int64_t count, int lead) {
+    int64_t at = 0;
+    for (; at < count && fm_times(lead, at) > 1; at += 16)
+        if (fm_bag_add(bag, ids + at, FM_MIN(16, count - at), fm_times(lead, at)))
+            return FM_NO_MEMORY;
+    return at < count ? fm_bag_add(bag, ids + at, count - at, 1) : 0;
+}
+
 int64_t FM(fm_bag_fill)(fm_bag *bag, const fm_terms *terms, int64_t length) {
     const int32_t *words = (int32_t *)bag->words.data + 1;
     int32_t *chain = fm_reserve(&bag->chain, 4 * ((size_t)length + 2), 0);
-    if (!chain || fm_bag_add(bag, words, length)) return FM_NO_MEMORY;
+    if (!chain || add_sequence(bag, words, length, terms->lead)) return FM_NO_MEMORY;
     if (!length) return 0;
-    const fm_cell *cells = bag->cells.data;
-    int64_t unknown = cells[fm_bag_cell(cells, bag->bits, FM_UNKNOWN)].count;
+    int32_t unknown = 0;
+    for (int64_t i = 0; i < length; i++) unknown += words[i] == FM_UNKNOWN;
     int64_t size = length + 2 * terms->edges;
     words -= terms->edges;
     for (int n = 1; n < terms->order && n < size; n++) {
         FM(fm_ngrams_find)(terms->ngrams, n == 1 ? words : chain, words + n, size - n, chain);
-        if (fm_bag_add(bag, chain, size - n)) return FM_NO_MEMORY;
+        if (add_sequence(bag, chain, size - n, terms->lead)) return FM_NO_MEMORY;
     }
     return unknown;
 }
@@ -55,7 +64,7 @@ int FM(fm_count_rows)(fm_bag *bag, const fm_field *fields, int n_fields, int64_t
             if (n_unknown < 0) return FM_NO_MEMORY;
             unknown[row * n_fields + (field - fields)] = (int32_t)n_unknown;
             for (int64_t i = 0; field->gram_offsets && i < length; i++)
-                if (fm_bag_add_grams(bag, field, tokens[i])) return FM_NO_MEMORY;
+                if (fm_bag_add_grams(bag, field, tokens[i], i)) return FM_NO_MEMORY;
             at += fm_bag_empty(bag, field->first_column, out.columns + at, out.values + at);
         }
         out.ends[row] = at;

@@ -9,7 +9,7 @@
 /* Terms are numbered words first, then word n-grams by order, then character n-grams. */
 typedef struct {
     fm_ngrams ngrams;
-    int order, edges;
+    int order, edges, lead;
     int32_t first_gram;
 } fm_terms;
 
@@ -57,8 +57,13 @@ FM_INLINE uint32_t fm_bag_cell(const fm_cell *cells, int bits, int32_t id) {
     return at;
 }
 
-/* Counts terms; FM_UNKNOWN counts like any other. */
-FM_INLINE int fm_bag_add(fm_bag *bag, const int32_t *ids, int64_t count) {
+/* How often a term at this place in a text counts. With `lead`, the opening counts for more. */
+FM_INLINE uint32_t fm_times(int lead, int64_t place) {
+    return lead ? 1 + (place < 16) + (place < 32) + (place < 64) : 1;
+}
+
+/* Counts each term `times` times; FM_UNKNOWN counts like any other. */
+FM_INLINE int fm_bag_add(fm_bag *bag, const int32_t *ids, int64_t count, uint32_t times) {
     for (int64_t first = 0; first < count; first += 256) {
         int64_t size = bag->size, last = FM_MIN(first + 256, count);
         if (4 * (size + last - first) > 1ll << bag->bits && FM(fm_bag_grow)(bag, size + 256))
@@ -68,7 +73,7 @@ FM_INLINE int fm_bag_add(fm_bag *bag, const int32_t *ids, int64_t count) {
         const int bits = bag->bits;
         for (int64_t i = first; i < last; i++) {
             uint32_t at = fm_bag_cell(cells, bits, ids[i]), before = cells[at].count;
-            cells[at] = (fm_cell){ids[i], before + 1};
+            cells[at] = (fm_cell){ids[i], before + times};
             used[size] = at;
             size += !before;
         }
@@ -106,9 +111,10 @@ typedef struct {
     int32_t first_column;
 } fm_field;
 
-FM_INLINE int fm_bag_add_grams(fm_bag *bag, const fm_field *field, int32_t word) {
+FM_INLINE int fm_bag_add_grams(fm_bag *bag, const fm_field *field, int32_t word, int64_t place) {
     const int64_t *range = field->gram_offsets + word;
-    return fm_bag_add(bag, field->gram_ids + range[0], range[1] - range[0]);
+    return fm_bag_add(bag, field->gram_ids + range[0], range[1] - range[0],
+                      fm_times(field->terms.lead, place));
 }
 
 /* Writes the term counts of rows [first, last) to `out`, packed from position `at`. Fields follow

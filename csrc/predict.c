@@ -7,7 +7,7 @@ static int add_grams(fm_predictor *scratch, const fm_reader *reader, const int32
     const fm_spans spans = scratch->scanner.spans;
     for (int64_t i = 0; i < spans.count; i++) {
         if (words[i] != FM_UNKNOWN) {
-            if (fm_bag_add_grams(&scratch->bag, &reader->field, words[i])) return FM_NO_MEMORY;
+            if (fm_bag_add_grams(&scratch->bag, &reader->field, words[i], i)) return FM_NO_MEMORY;
             continue;
         }
         if (FM(fm_cut)(&scratch->cutter, spans.bytes + spans.starts[i],
@@ -20,7 +20,8 @@ static int add_grams(fm_predictor *scratch, const fm_reader *reader, const int32
         FM(fm_lexicon_find)(reader->grams, scratch->cutter.spans, ids);
         for (int64_t j = 0; j < count; j++)
             ids[j] += ids[j] < 0 ? 0 : reader->field.terms.first_gram;
-        if (fm_bag_add(&scratch->bag, ids, count)) return FM_NO_MEMORY;
+        if (fm_bag_add(&scratch->bag, ids, count, fm_times(reader->field.terms.lead, i)))
+            return FM_NO_MEMORY;
     }
     return 0;
 }

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from numbers import Integral
 from typing import Any, Generic, TypeVar
@@ -48,7 +48,12 @@ class Workers:
         items = list(items)
         if self.threads == 1 or len(items) < 2:
             return [task(item) for item in items]
-        return list(self._pool.map(task, items))
+        futures = [self._pool.submit(task, item) for item in items]
+        # In short spells: a library's signal handler (polars') can keep Ctrl-C from ending a wait.
+        while (state := wait(futures, 0.1, FIRST_EXCEPTION)).not_done:
+            if any(future.exception() for future in state.done):
+                break
+        return [future.result() for future in futures]
 
 
 class Scratch(Generic[T]):

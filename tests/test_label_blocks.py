@@ -51,7 +51,7 @@ def test_calibration_recovers_the_truth_and_rare_labels_get_their_own_cutoff():
     random = np.random.default_rng(0)
     scores = random.normal([-1, -4], 2, (50_000, 2))
     truth = random.random(scores.shape) < logistic(0.7 * scores - 0.5)
-    slope, shift, cutoffs = calibrate(scores, truth, np.ones(len(scores)), np.array([1000, 5]))
+    slope, shift, cutoffs, _ = calibrate(scores, truth, np.ones(len(scores)), np.array([1000, 5]))
     assert (slope, shift) == pytest.approx((0.7, -0.5), abs=0.03)
     # For calibrated probabilities the best cut-off is half the best F1.
     chosen = logistic(slope * scores + shift) >= cutoffs

@@ -160,3 +160,22 @@ def test_the_command_line(tmp_path, monkeypatch, capsys):
     assert [sorted(result["labels"]) for result in results] == [row["labels"] for row in rows]
     assert main(["evaluate", "tags.fastme", "tags.jsonl", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["micro_f1"] == 1
+
+
+@pytest.mark.parametrize("opening", [True, False])
+def test_the_opening_counts_for_more_only_where_that_helps(opening, tmp_path):
+    """The labels' words stand at one end of a long text; at the other are those of another row."""
+    (texts, sets), (decoys, _) = tagged(2500, 4), tagged(2500, 4, seed=1)
+    filler = " ".join(f"f{i}" for i in range(70))
+    ends = zip(texts, decoys, strict=True) if opening else zip(decoys, texts, strict=True)
+    texts = [f"{first} {filler} {last if opening else f'{last} ' * 2}" for first, last in ends]
+    classifier = fastme.TextClassifier().fit(texts, sets)
+    assert classifier.model_.vocabularies[0].lead == opening
+    classifier.save(tmp_path / "model")
+    assert fastme.load(tmp_path / "model").predict(texts) == classifier.predict(texts)
+
+
+def test_max_features_applies_to_label_sets():
+    classifier = fastme.TextClassifier(max_features=10).fit(*tagged(400, 5))
+    assert len(classifier.model_.vocabularies[0]) <= 11
+    assert classifier.score(*tagged(100, 5, seed=1)) > 0.9

@@ -25,6 +25,7 @@ cdef extern from "bag.h" nogil:
         fm_ngrams ngrams
         int order
         int edges
+        int lead
         int32_t first_gram
 
     ctypedef struct fm_field:

@@ -71,7 +71,7 @@ def place(pairs, positions, out):
 
 cdef fm_terms view_terms(object terms) except *:
     cdef NgramTable table = terms.table
-    return fm_terms(table.table, terms.order, terms.edges, terms.first_gram)
+    return fm_terms(table.table, terms.order, terms.edges, terms.lead, terms.first_gram)
 
 
 cdef fm_field view_field(object field) except *:

@@ -25,6 +25,7 @@ class Terms:
     order: int
     gram_range: tuple[int, int] | None
     edges: bool  # word 0 is the empty word, which n-grams see before and after each text
+    lead: bool = False  # terms among a text's first 16, 32 and 64 count once more for each
 
     def __len__(self) -> int:
         return self.first_gram + len(self.grams)
@@ -88,7 +89,12 @@ class Terms:
         arrays = {"pairs": self.pairs}
         arrays["words"], arrays["word_offsets"] = self.words.arrays()
         arrays["grams"], arrays["gram_offsets"] = self.grams.arrays()
-        return {"order": self.order, "gram_range": self.gram_range, "edges": self.edges}, arrays
+        return {
+            "order": self.order,
+            "gram_range": self.gram_range,
+            "edges": self.edges,
+            "lead": self.lead,
+        }, arrays
 
     @classmethod
     def restore(cls, settings: dict[str, Any], arrays: dict[str, np.ndarray]) -> "Terms":
@@ -107,7 +113,15 @@ class Terms:
         ):
             raise ValueError("the n-grams are out of order or refer to missing terms")
         gram_range = settings["gram_range"] and check_range("gram_range", settings["gram_range"])
-        return cls(words, pairs, grams, order, gram_range or None, bool(settings["edges"]))
+        return cls(
+            words,
+            pairs,
+            grams,
+            order,
+            gram_range or None,
+            bool(settings["edges"]),
+            bool(settings["lead"]),
+        )
 
 
 def check_range(name: str, value: Any) -> tuple[int, int]:

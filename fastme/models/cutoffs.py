@@ -23,8 +23,9 @@ def logistic(scores: np.ndarray) -> np.ndarray:
 
 def calibrate(
     scores: np.ndarray, truth: np.ndarray, weights: np.ndarray, label_rows: np.ndarray
-) -> tuple[float, float, np.ndarray]:
-    """(slope, shift, cut-offs): p = logistic(slope · score + shift), and each label's least p.
+) -> tuple[float, float, np.ndarray, float]:
+    """The slope and shift of p = logistic(slope · score + shift), each label's least p, and the
+    summed log loss.
 
     `scores` and `truth` (bool) are (n_rows, n_labels); `label_rows` counts each label's rows.
     """
@@ -44,7 +45,8 @@ def calibrate(
         f1 = 2 * chosen[:, 1] / (chosen.sum(axis=1) + counts[:, 1].sum(axis=1)[:, None])
         f1 -= CAUTION * (CUTS - USUAL_CUT) ** 2 / pooled[1].sum()
         cuts = CUTS[f1.argmax(axis=1)]
-    return slope, shift, logistic(slope * cuts + shift)[groups]
+    loss = (pooled * np.logaddexp(0, np.outer([1, -1], slope * CENTRES + shift))).sum()
+    return slope, shift, logistic(slope * cuts + shift)[groups], float(loss)
 
 
 def _platt(no: np.ndarray, yes: np.ndarray) -> tuple[float, float]:

@@ -102,6 +102,7 @@ def _fit(
     data.copies = folds.copies
     if data.sets:
         features = Features.count(data.corpora, workers, per_label.GRAMS_UP_TO_TOKENS)
+        features = per_label.with_lead_if_better(data, features, folds, seed, workers)
     else:
         features = Features.count(data.corpora, workers)
     expansion = None

@@ -5,10 +5,8 @@ has its χ² as its value. Each label of multi-label data is a yes/no problem, a
 experiment; exclusive classes compete in one problem.
 """
 
-from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import asdict, dataclass, replace
 from functools import partial
-from threading import Event
 from typing import Any
 
 import numpy as np
@@ -288,27 +286,16 @@ class Trainer:
 
     def fit_labels(self, workers: Workers, progress: Progress) -> list[Fit]:
         """Side by side. Threads that no label needs go to the passes within each."""
-        abandoned, done = Event(), []
+        done = []
 
         def fit(label: int) -> Fit:
             with Workers(max(1, workers.threads // self.n_classes)) as own:
-                fitted = self.fit_label(label, own, lambda _: abandoned.is_set())
+                fitted = self.fit_label(label, own, lambda _: workers.stop_if_closing())
             done.append(label)
             progress("fitting", len(done) / self.n_classes)
             return fitted
 
-        # A label's fit may be long, and Ctrl-C does not end an untimed wait once a library such as
-        # polars has installed a signal handler that restarts system calls.
-        with ThreadPoolExecutor(workers.threads, "fastme") as pool:
-            try:
-                futures = [pool.submit(fit, label) for label in range(self.n_classes)]
-                for future in futures:
-                    while not future.done():
-                        wait([future], timeout=0.1)
-                return [future.result() for future in futures]
-            finally:
-                abandoned.set()  # ends the fits that are still running
-                pool.shutdown(cancel_futures=True)
+        return workers.map(fit, range(self.n_classes))
 
 
 def train(

@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -8,10 +9,12 @@ from tests.reference import bag as twin
 from tests.reference.scan import split
 
 
-def check(training, fields, options):
+def check(training, fields, options, lead=False):
     vocabularies = [
         Terms.find(inputs.scanned(training, own["edges"]), inputs.INLINE, **own) for own in options
     ]
+    for terms in vocabularies:
+        terms.lead = lead
     rows, unknown = count_terms(vocabularies, list(map(inputs.scanned, fields)), inputs.INLINE)
     firsts = first_columns(vocabularies).tolist()
     for row, entries in enumerate(inputs.entries_of(rows)):
@@ -33,7 +36,8 @@ def test_count_rows(simd, training, unseen, options):
     check(training, [texts, texts[::-1]][: len(options)], options)
 
 
-def test_a_text_that_outgrows_the_table(simd):
+@pytest.mark.parametrize("lead", [False, True])
+def test_a_text_that_outgrows_the_table(simd, lead):
     long = " ".join(f"w{i * i % 4001}" for i in range(6000))
     options = {"order": 3, "gram_range": (2, 3), "edges": True}
-    check([long[:20_000]], [["w1 w4", long, "w1 new w4", long[:9000]]], [options])
+    check([long[:20_000]], [["w1 w4", long, "w1 new w4", long[:9000]]], [options], lead)

@@ -16,10 +16,16 @@ def term_ids(terms):
 
 def count(terms, tokens, first_column=0):
     """The count of each known term by column, and the number of unknown words."""
-    ids, met = term_ids(terms), windows(tokens, 1)
-    unknown = sum(word not in ids for word in met)
+    ids, counts = term_ids(terms), Counter()
+    unknown = sum(word not in ids for word in windows(tokens, 1))
+    met = list(enumerate(windows(tokens, 1)))  # (place, term)
     for n in range(2, terms.order + 1):
-        met += windows(tokens, n, "" if terms.edges else None)
+        met += enumerate(windows(tokens, n, "" if terms.edges else None))
     if terms.gram_range:
-        met += [gram for token in tokens for gram in cut(token, *terms.gram_range)]
-    return Counter(first_column + ids[term] for term in met if term in ids), unknown
+        met += [(i, gram) for i, word in enumerate(tokens) for gram in cut(word, *terms.gram_range)]
+    for place, term in met:
+        if term in ids:
+            counts[first_column + ids[term]] += 1 + terms.lead * sum(
+                place < n for n in (16, 32, 64)
+            )
+    return counts, unknown
