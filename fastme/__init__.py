@@ -7,10 +7,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from fastme.estimators.clustering import MultinomialMixture as MultinomialMixture
+    from fastme.estimators.context import ContextExpander as ContextExpander
+    from fastme.estimators.crmr import CRMRVectorizer as CRMRVectorizer
     from fastme.estimators.loading import load as load
     from fastme.estimators.maxent import MaxEnt as MaxEnt
+    from fastme.estimators.mixture import MixtureClassifier as MixtureClassifier
+    from fastme.estimators.ngram import NgramClassifier as NgramClassifier
+    from fastme.estimators.selection import TermSelector as TermSelector
+    from fastme.estimators.selection import term_scores as term_scores
     from fastme.estimators.text_classifier import TextClassifier as TextClassifier
     from fastme.estimators.vectorizer import Vectorizer as Vectorizer
+    from fastme.estimators.wmem import WeightedMaxEntClassifier as WeightedMaxEntClassifier
 
 __version__ = "0.1.0.dev0"
 
