@@ -85,6 +85,14 @@ def cut(offsets: np.ndarray, size: Any) -> list[slice]:
     return [slice(first, last) for first, last in zip(bounds, bounds[1:], strict=False)]
 
 
+def cut_coarsely(offsets: np.ndarray, least: int, threads: int) -> list[slice]:
+    """`cut` for tasks that each fill the start of their own room. Memory comes in 2 MB pages, so
+    the unused room costs nothing only if it lies in a few large gaps. The cuts depend on the
+    threads, so the tasks must not share a floating-point sum."""
+    share = int(offsets[-1] - offsets[0]) // (2 * threads) + 1
+    return cut(offsets, min(max(least, share), 16 * least))
+
+
 def blocks(total: int, size: int) -> list[slice]:
     """Splits range(total) into equal runs of at most `size`."""
     count = max(1, -(-total // max(1, size)))

@@ -129,12 +129,15 @@ def solver(run: Run) -> Iterator[Table]:
                 "vs L-BFGS": Check(over_lbfgs, 20) if softmax else f"{over_lbfgs:.2f}x",
                 "LIBLINEAR": liblinear.seconds,
                 "vs LIBLINEAR": Check(liblinear.seconds / ours.seconds, 5 if softmax else 2),
-                "Peers' settings": f"{lbfgs.setting}; `{liblinear.setting}`",
+                "MaxEnt, with proof": solved["proved"].seconds,
+                "Settings": f"{ours.setting}; {lbfgs.setting}; `{liblinear.setting}`",
             }
         rows.append(row)
     note = (
         f"Tf-idf of the unigrams and bigrams seen in two rows, C = {solvers.C:g}, no intercept. "
-        "The optimum is scikit-learn's; LIBLINEAR is held to its own one-vs-rest optimum."
+        "The optimum is scikit-learn's; LIBLINEAR is held to its own one-vs-rest optimum. "
+        "Each solver runs at the loosest setting that gets there; with proof, MaxEnt goes on until "
+        "its duality gap shows it."
     )
     yield Table(f"Solving to within {solvers.WITHIN:.1%} of the optimum, seconds", rows, note)
 

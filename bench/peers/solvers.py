@@ -69,20 +69,30 @@ def solve_all(dataset: Dataset, repeats: Repeats, peers: bool) -> dict[str, Solv
     counts = count_vectorizer(dataset, min_df=2).fit_transform(texts)
     X = TfidfTransformer(sublinear_tf=True).fit_transform(counts).sorted_indices()
     problem = Problem(X, np.unique(labels, return_inverse=True)[1])
-    solvers = {"fastme": maxent} | ({"L-BFGS": lbfgs, "LIBLINEAR": liblinear} if peers else {})
-    return {name: solve(problem, repeats) for name, solve in solvers.items()}
+    solved = {"fastme": maxent(problem, repeats)}
+    if peers:
+        solved |= {"L-BFGS": lbfgs(problem, repeats), "LIBLINEAR": liblinear(problem, repeats)}
+        solved["proved"] = solved["fastme"]
+        solved["fastme"] = maxent(problem, repeats, solved["L-BFGS"].objective)
+    return solved
 
 
-def maxent(problem: Problem, repeats: Repeats) -> Solved:
+def maxent(problem: Problem, repeats: Repeats, optimum: float | None = None) -> Solved:
+    """At the tolerance that proves it good enough or, given the optimum and so treated like the
+    peers, at the loosest one that turns out to be."""
     import fastme
 
-    def fit(X: Any, y: np.ndarray) -> Any:
-        return fastme.MaxEnt(C=C, fit_intercept=False, tol=WITHIN, n_jobs=THREADS).fit(X, y)
+    def fit(X: Any, y: np.ndarray, tol: float) -> Any:
+        return fastme.MaxEnt(C=C, fit_intercept=False, tol=tol, n_jobs=THREADS).fit(X, y)
 
-    fit(*problem.warm_up())
-    first, model = timed(fit, problem.X, problem.y)
-    best = repeats.best(partial(seconds, fit, problem.X, problem.y), first)
-    return Solved(best, problem.objective(model.coef_))
+    fit(*problem.warm_up(), WITHIN)
+    for tol in (WITHIN,) if optimum is None else (10 * WITHIN, 5 * WITHIN, 2 * WITHIN, WITHIN):
+        first, model = timed(fit, problem.X, problem.y, tol)
+        objective = problem.objective(model.coef_)
+        if optimum is None or objective <= optimum * (1 + WITHIN):
+            break
+    best = repeats.best(partial(seconds, fit, problem.X, problem.y, tol), first)
+    return Solved(best, objective, f"tol={tol:g}")
 
 
 def lbfgs(problem: Problem, repeats: Repeats) -> Solved:

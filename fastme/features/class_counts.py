@@ -6,7 +6,7 @@ import numpy as np
 
 from fastme.arrays import Rows
 from fastme.features import _class_counts
-from fastme.parallel import Scratch, Workers, blocks, cut, offsets_of
+from fastme.parallel import Scratch, Workers, blocks, cut_coarsely, offsets_of
 
 TASK_ENTRIES = 1 << 19
 TASK_TERMS = 1 << 15
@@ -83,7 +83,7 @@ def count_by_class(
             first, last = classes.start, classes.stop
             tally.count(rows, members, bounds, first, last, weights, tokens, kept, every.counts)
 
-    workers.map(count, cut(work, TASK_ENTRIES))
+    workers.map(count, cut_coarsely(work, TASK_ENTRIES, workers.threads))
     return kept, every
 
 

@@ -8,7 +8,7 @@ from fastme.arrays import SHARD_ENTRIES, Rows
 from fastme.features._columns import renumber
 from fastme.features._terms import Bag
 from fastme.features.terms import Terms
-from fastme.parallel import Scratch, Workers, cut, offsets_of
+from fastme.parallel import Scratch, Workers, cut_coarsely, offsets_of
 from fastme.text.corpus import Corpus
 
 
@@ -73,7 +73,7 @@ def count_terms(
         with bags.borrow() as bag:
             bag.count_rows(fields, shard.start, shard.stop, room[shard.start], rows, unknown)
 
-    workers.map(count, cut(room, SHARD_ENTRIES))
+    workers.map(count, cut_coarsely(room, SHARD_ENTRIES, workers.threads))
     return rows, unknown
 
 

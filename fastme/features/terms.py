@@ -41,6 +41,10 @@ class Terms:
     def table(self) -> NgramTable:
         return NgramTable(self.pairs, len(self.words))
 
+    def free_table(self) -> None:
+        """It is built again when next needed."""
+        vars(self).pop("table", None)
+
     @classmethod
     def find(
         cls,

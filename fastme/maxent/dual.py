@@ -83,8 +83,8 @@ def solve(problem: Problem, workers: Workers, *, tol: float, max_iter: int, seed
         gap, entropy = solver.sweep(solver.all_rows, negligible)
         dual = max(entropy - solver.penalty(), 1e-300)
         history.append(dual + gap)
-        # A pass meets the gap it is closing, so its end is about half a pass further on.
-        if len(history) > 1 and gap * (max(gap, 0) / before) ** 0.5 <= tol * dual:
+        # A pass meets the gap it is closing, so its end is most of a pass further on.
+        if len(history) > 1 and gap * (max(gap, 0) / before) ** 0.7 <= tol * dual:
             exact_gap, exact_entropy = solver.measure()
             dual += exact_entropy - entropy
             history[-1] = dual + exact_gap

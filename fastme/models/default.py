@@ -122,6 +122,8 @@ def _fit(
         )
     n_tokens = sum(len(corpus.ids) for corpus in data.corpora)
     data.corpora = []  # frees the tokens
+    for terms in features.vocabularies:
+        terms.free_table()
     progress("weighing", 0.35)
     floats = (features.rows.n_columns + len(data)) * n_classes
     sparse = data.sets or (floats > MOST_DENSE_FLOATS and n_classes > FEW_CLASSES)
@@ -133,6 +135,7 @@ def _fit(
     plain = not (sparse or expansion or settings.max_features)
     try_ngrams = settings.generative and plain and len(features.vocabularies) > 1
     held: list[np.ndarray] | None = [] if try_ngrams and n_tokens <= NGRAMS_UP_TO_TOKENS else None
+    data.texts = None if held is None else data.texts
     jointly = partial(fit_jointly, expansion=expansion, held_scores=held)
     fit = per_label.fit_per_label if sparse else jointly
     model = LinearModel(

@@ -37,7 +37,7 @@ class Folds:
         firsts = _holdout.first_rows(prints)
         self.original = firsts == np.arange(len(labels), dtype=np.int32)
         originals = np.flatnonzero(self.original)
-        self.n_texts, self.copies = len(originals), np.bincount(firsts)[firsts]
+        self.n_texts, self.copies = len(originals), np.bincount(firsts).astype(np.int32)[firsts]
         order, bounds = group(labels[originals], n_classes)
         order, sizes = originals[order], np.diff(bounds)
         shifts = np.random.default_rng(seed).random(n_classes)

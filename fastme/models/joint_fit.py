@@ -112,6 +112,7 @@ class JointFit:
         data, solver = self.data, self.solver
         # The weights are still zero, so the multinomials can borrow them.
         self._add_multinomials(self.kept, self.kept_totals, 1, 1)
+        del self.kept, self.kept_totals  # before the solver takes its memory
         multinomial = self._scores(scored)
         self.workers.map(lambda part: solver.weights[part].fill(0), solver.feature_blocks)
         wrong = multinomial[:, : len(data.classes)].argmax(axis=1) != data.labels[scored]
