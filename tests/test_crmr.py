@@ -56,6 +56,36 @@ def test_stop_words_and_synonyms():
     assert vectorizer.neighbors("lorry") == [("old", 1)]
 
 
+def test_synonyms_are_followed_to_the_end():
+    synonyms = {"van": "lorry", "lorry": "truck", "truck": "truck", "ye": "the"}
+    vectorizer = CRMRVectorizer(stop_words=["the"], synonyms=synonyms)
+    vectorizer.fit(["ye apple", "van lorry"], [0, 1])
+    assert sorted(vectorizer.get_feature_names_out()) == ["apple", "truck"]
+
+
+@pytest.mark.parametrize("stop_words", [5, ["a", 5]])
+def test_bad_stop_words_are_named(stop_words):
+    with pytest.raises((TypeError, ValueError), match="stop_words"):
+        CRMRVectorizer(stop_words=stop_words).fit(*TOY)
+
+
+def test_em_warns_when_it_would_erase_the_text():
+    with pytest.warns(UserWarning, match="seldom repeat a word"):
+        assert CRMRVectorizer(phi="em").fit(TEXTS * 7, LABELS * 7).phi_ == 0
+
+
+def test_nothing_is_added_at_phi_one():
+    assert CRMRVectorizer(phi=1).fit(*TOY).expansion("red") == []
+
+
+def test_neighbors_need_the_field_and_fold_the_word():
+    vectorizer = CRMRVectorizer().fit([("red", "apple"), ("old", "car")], [0, 1])
+    assert vectorizer.neighbors("field0__RED") == [("field1__apple", 1)]
+    assert vectorizer.neighbors("field0__unknown") == []
+    with pytest.raises(ValueError, match="'field0__red' or 'field1__red'"):
+        vectorizer.neighbors("red")
+
+
 def test_fields_and_unspaced_scripts():
     rows = [("我喜欢足球", "football"), ("股票上涨了", None)]
     vectorizer = CRMRVectorizer(gamma=0.5).fit(rows, [0, 1])
@@ -95,6 +125,7 @@ def test_a_file_with_an_index_out_of_range_is_refused(tmp_path, part):
         ({"gamma": -1}, "gamma must be 0 or a positive"),
         ({"mmr_lambda": 2}, "mmr_lambda must be"),
         ({"synonyms": {"new york": "ny"}}, "single tokens"),
+        ({"synonyms": {"car": "auto", "auto": "car"}}, "back to itself"),
         ({"select_on": "both"}, "select_on must be"),
     ],
 )

@@ -104,7 +104,22 @@ def neighbors(model: Any, word: str, n: int | None) -> list[tuple[str, float]]:
     most = None if n is None else checks.whole("n", n)
     names = term_names(model.vocabularies, model.field_names)
     found = np.flatnonzero(names == word)
-    if not len(found) and model.tokenizer.split is None:
-        found = np.flatnonzero(names == " ".join(model.tokenizer.tokens(word)))
+    if not len(found):
+        prefix = _field_prefix(model, word)
+        word = word.removeprefix(prefix)
+        if model.tokenizer.split is None:
+            found = np.flatnonzero(names == prefix + " ".join(model.tokenizer.tokens(word)))
     links = model.graph.neighbors(found[0])[:most] if len(found) else []
     return [(names[term], weight) for term, weight in links]
+
+
+def _field_prefix(model: Any, word: str) -> str:
+    """The start of `word` that names its field, as in `term_names`; "" for a model of one field."""
+    if len(model.vocabularies) == 1:
+        return ""
+    titles = model.field_names or [f"field{i}" for i in range(len(model.vocabularies))]
+    prefixes = [f"{title}__" for title in titles if word.startswith(f"{title}__")]
+    if not prefixes:
+        choices = " or ".join(repr(f"{title}__{word}") for title in titles)
+        raise ValueError(f"this model has several fields; ask for {choices}")
+    return max(prefixes, key=len)

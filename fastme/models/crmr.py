@@ -1,7 +1,7 @@
 """Context reconstruction and marginal relevance (Zhang, Wang and Wang 2016), from raw text."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -36,7 +36,7 @@ from fastme.selection.phi import estimate_phi
 from fastme.selection.postings import take
 from fastme.text.corpus import scan
 from fastme.text.inputs import read_fields
-from fastme.text.tokenizer import Split, Tokenizer
+from fastme.text.tokenizer import Split, Tokenizer, check_stop_words
 
 
 @dataclass(kw_only=True, eq=False)
@@ -109,7 +109,22 @@ def word_tokenizer(split: Split, stop_words: Any, synonyms: Any = None) -> Token
         return tokens[0]
 
     rewrites = {token(word): token(target) for word, target in (synonyms or {}).items()}
-    return Tokenizer(split, punctuation=False, rewrites=rewrites).without(stop_words)
+    direct = Tokenizer(split, punctuation=False, rewrites=rewrites).without(stop_words)
+    return replace(direct, rewrites=_followed(direct.rewrites))
+
+
+def _followed(rewrites: Mapping[str, str]) -> dict[str, str]:
+    """Each word's last replacement, where a replacement is itself replaced or dropped."""
+    last = {}
+    for first in rewrites:
+        word, seen = first, {first}
+        while rewrites.get(word, word) != word:
+            word = rewrites[word]
+            if word in seen:
+                raise ValueError(f"synonyms lead from {word!r} back to itself; map them one way")
+            seen.add(word)
+        last[first] = word
+    return last
 
 
 def fit(
@@ -131,8 +146,7 @@ def fit(
     n_jobs: int | None,
 ) -> tuple[CRMRModel, Rows]:
     """The model, and the counts of `texts`. The settings are `fastme.CRMRVectorizer`'s."""
-    if not isinstance(stop_words, str | None):
-        stop_words = sorted(stop_words)
+    stop_words = check_stop_words(stop_words)
     splitter = word_tokenizer(tokenizer, stop_words, synonyms)
     no_decay = isinstance(gamma, Real) and gamma == 0
     automatic = isinstance(min_df, str) and min_df == "auto"

@@ -111,7 +111,7 @@ def expand(graph: Graph, matrix: Any, n_terms: int, phi: float, n_jobs: int | No
 def added_terms(graph: Graph, row: Rows, n_terms: int, phi: float) -> list[tuple[int, float]]:
     """What expansion adds to one row: (term, amount), largest first."""
     with Workers(1) as workers:
-        if not graph.rows.sizes[row.columns[entries(row)]].any():
+        if phi == 1 or not graph.rows.sizes[row.columns[entries(row)]].any():
             return []
         context = graph.expand(row, n_terms, 0, workers)
     own = entries(context)
