@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.sparse import csr_matrix
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.utils.estimator_checks import check_estimator
@@ -83,11 +84,13 @@ def test_em_and_scoring_match_the_twin(simd, seed, n_components, sizes, epsilon)
     fits = trainer.solve()
     found = score([trainer.assemble(fits)], data.rows, WORKERS)
 
-    views, betas = np.split(dense, bounds[1:-1], axis=1), [recipe.beta(t) for t in range(3)]
+    views = np.split(dense, bounds[1:-1], axis=1)
     for c in range(3):
         own, w = [view[labels == c] for view in views], weights[labels == c]
         bases = [reference.base(w @ a, weights @ b) for a, b in zip(own, views, strict=True)]
-        expected = []
+        lengths = dense[labels == c].sum(axis=1)
+        length = w @ lengths / (w @ (lengths > 0) or 1)
+        expected, betas = [], [recipe.beta(t, length) for t in range(3)]
         for restart, fit in enumerate(fits[c]):
             start = seed * 1_000_003 + restart
             parameters = reference.fit(own, w, bases, n_components, betas, epsilon, start)
@@ -195,6 +198,25 @@ def test_clustering_recovers_topics():
     assert model.score(counts) == pytest.approx(model.log_likelihoods_[-1], rel=1e-5)
 
 
+@pytest.mark.parametrize("steps", [30, 100])
+def test_annealing_does_not_merge_the_components_of_short_texts(steps):
+    texts, labels = ["a b", "c d", "a d", "c b"] * 100, [0, 0, 1, 1] * 100
+    assert fastme.MixtureClassifier(2, max_iter=steps).fit(texts, labels).score(texts, labels) == 1
+    draws = np.random.default_rng(0).multinomial(2, [0.1] * 10, 200)
+    found = fastme.MultinomialMixture(3, max_iter=steps).fit_predict(np.kron(np.eye(3), draws))
+    assert adjusted_rand_score(np.repeat(range(3), 200), found) == 1
+
+
+def test_clustering_warns_if_the_components_are_alike(recwarn):
+    counts = np.kron(np.eye(2), np.ones((20, 5)))
+    fastme.MultinomialMixture(2).fit(counts)
+    fastme.MultinomialMixture(1).fit(counts)
+    assert not recwarn
+    with pytest.warns(ConvergenceWarning, match="raw counts"):
+        fastme.MultinomialMixture(2).fit(counts / 100)
+
+
+@pytest.mark.filterwarnings("ignore:the components came out alike")
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 def test_clustering_is_a_scikit_learn_estimator():
     rounding = "it allows 1e-7, and EM counts in single precision"

@@ -1,9 +1,11 @@
 """Clustering of count vectors by EM."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, DensityMixin
+from sklearn.exceptions import ConvergenceWarning
 
 from fastme.estimators.matrix_input import as_csr
 from fastme.models import clustering
@@ -56,7 +58,14 @@ class MultinomialMixture(DensityMixin, BaseEstimator):
         found = clustering.fit(matrix, sample_weight, Settings(**settings), threads)
         self.weights_, self.components_ = found.weights, found.components
         self.log_likelihoods_, self.n_iter_ = found.likelihoods, len(found.likelihoods)
-        self.labels_ = self._posterior(matrix)[0].argmax(axis=1)
+        shares = self._posterior(matrix)[0]
+        self.labels_ = shares.argmax(axis=1)
+        if clustering.alike(shares):
+            advice = (
+                "the components came out alike, so the clusters mean nothing. Smoothing is "
+                "measured in occurrences: pass raw counts, not TF-IDF or normalised rows"
+            )
+            warnings.warn(advice, ConvergenceWarning, stacklevel=2)
         return self
 
     def _posterior(self, matrix: Any) -> tuple[np.ndarray, np.ndarray]:

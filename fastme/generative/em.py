@@ -10,6 +10,7 @@ Absolute discounting has m = 0. Additive smoothing has D = 0, m = ε·(terms in 
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -41,11 +42,16 @@ class Recipe:
     def stride(self) -> int:
         return -(-self.n_components // 8) * 8
 
-    def beta(self, step: int) -> float:
-        """Under discounting, it rises from 0.1 to 1 over the first two thirds of the steps."""
+    def beta(self, step: int, length: float) -> float:
+        """Under discounting, it rises from 0.1 to 1 over the first two thirds of the steps.
+
+        Below about 1 / `length`, the documents' mean, every step draws the components together, and
+        once they are equal in single precision they never part. So short documents start higher.
+        """
         if self.epsilon is not None:
             return 1.0
-        return 0.1 ** max(0.0, 1 - 1.5 * step / self.n_steps)
+        first = 1 / min(max(length - 1, 1), 10)
+        return first ** max(0.0, 1 - 1.5 * step / self.n_steps)
 
 
 @dataclass
@@ -71,6 +77,15 @@ class Documents:
         own = Rows(offsets[:-1], offsets[1:], columns, np.empty(offsets[-1], np.float32), 0)
         constants, prints = _em.gather(rows, members, local, outside, own)
         return cls(own, weights[members], prints, float((constants * weights[members]).sum()))
+
+    @cached_property
+    def mean_length(self) -> float:
+        """The weighted mean of the rows' sums, without the empty rows."""
+        filled = self.rows.sizes > 0
+        if not filled.any():
+            return 0.0
+        lengths = np.add.reduceat(self.rows.values, self.rows.starts[filled])
+        return float(np.average(lengths, weights=self.weights[filled]))
 
     def calls(self, stride: int, n_parts: int = 1) -> list[list[slice]]:
         """For each part, the runs of rows that are each one kernel call."""
@@ -216,7 +231,7 @@ def solve(
     run.start(restart)
     for step in range(recipe.n_steps):
         fit = run.maximise(export=step == recipe.n_steps - 1)
-        likelihoods[0, step] = run.expect(recipe.beta(step))
+        likelihoods[0, step] = run.expect(recipe.beta(step, problem.documents.mean_length))
         if problem.held_out is not None:
             likelihoods[1, step] = run.likelihood(problem.held_out)
         tick()

@@ -14,6 +14,8 @@ from fastme.models.mixture_training import Settings
 from fastme.models.softmax import log_softmax
 from fastme.parallel import Workers
 
+LEAST_SPREAD = 0.05  # of a component's responsibilities over the rows, relative to the largest
+
 
 @dataclass
 class Clusters:
@@ -57,3 +59,9 @@ def posterior(
     scores = matrix @ np.log(components.T) + np.log(weights)
     logs = log_softmax(scores)
     return np.exp(logs), scores.max(axis=1) - logs.max(axis=1)
+
+
+def alike(shares: np.ndarray) -> bool:
+    """Whether several components give every row the same responsibilities."""
+    spread = shares.max(axis=0) - shares.min(axis=0)
+    return shares.shape[1] > 1 and bool((spread <= LEAST_SPREAD * shares.max(axis=0)).all())
