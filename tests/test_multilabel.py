@@ -1,5 +1,6 @@
 import json
 import pickle
+from concurrent.futures import CancelledError
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from sklearn.model_selection import cross_val_score
 import fastme
 from fastme.cli import main
 from fastme.features.counts import count_terms
-from fastme.models import default
+from fastme.models import default, per_label
 from fastme.parallel import Workers
 from fastme.store import container
 from fastme.text.corpus import scan
@@ -173,6 +174,21 @@ def test_the_opening_counts_for_more_only_where_that_helps(opening, tmp_path):
     assert classifier.model_.vocabularies[0].lead == opening
     classifier.save(tmp_path / "model")
     assert fastme.load(tmp_path / "model").predict(texts) == classifier.predict(texts)
+
+
+def test_ctrl_c_reaches_the_trial_of_the_opening(monkeypatch):
+    given = []
+
+    def interrupted(data, features, folds, c, seed, workers, progress):
+        given.append(workers)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(per_label, "fit_per_label", interrupted)
+    texts, sets = tagged(40, 4)
+    with pytest.raises(KeyboardInterrupt):
+        fastme.TextClassifier(n_jobs=2).fit([text + " more" * 60 for text in texts], sets)
+    with pytest.raises(CancelledError):
+        given[0].stop_if_closing()
 
 
 def test_max_features_applies_to_label_sets():

@@ -45,10 +45,11 @@ def with_lead_if_better(
     options = [features, Features(vocabularies, *count_terms(vocabularies, data.corpora, workers))]
 
     def loss(option: Features) -> float:
-        fitted = fit_per_label(trial, option.copy(), folds, "auto", seed, Workers(1), silent)
+        fitted = fit_per_label(trial, option.copy(), folds, "auto", seed, inline, silent)
         return fitted["notes"]["held_loss"]
 
-    return options[int(np.argmin(workers.map(loss, options)))]
+    with Workers(1) as inline:  # closing it on Ctrl-C ends both fits
+        return options[int(np.argmin(workers.map(loss, options)))]
 
 
 def fit_per_label(
