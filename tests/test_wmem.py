@@ -19,6 +19,7 @@ import fastme
 from bench import corpora, fragos
 from fastme import WeightedMaxEntClassifier as Classifier
 from fastme.models import wmem
+from fastme.models._wmem import chi_square
 from fastme.models.training_set import TrainingSet
 from fastme.parallel import Workers
 from tests.reference import wmem as reference
@@ -40,12 +41,12 @@ def generated(multilabel, rows=300):
 
 
 def test_the_papers_table():
-    assert wmem.chi_square([1238], [5702], 125_907, 790_148)[0] == pytest.approx(143.096, abs=1e-3)
+    assert chi_square([1238], [5702], 125_907, 790_148)[0] == pytest.approx(143.096, abs=1e-3)
 
 
 def test_chi_square_of_degenerate_and_huge_tables():
-    assert wmem.chi_square([4, 0], [9, 0], 4, 9).tolist() == [0, 0]
-    found = wmem.chi_square(np.array([10**9, 10**9]), np.array([2 * 10**9, 10**9]), 2e9, 4e9)
+    assert chi_square([4, 0], [9, 0], 4, 9).tolist() == [0, 0]
+    found = chi_square(np.array([10**9, 10**9]), np.array([2 * 10**9, 10**9]), 2e9, 4e9)
     assert found.tolist() == [0, pytest.approx(4e9 / 3)]
 
 
@@ -160,7 +161,11 @@ def test_label_sets_come_back_in_their_form():
     np.testing.assert_array_equal(Classifier().fit(TEXTS, matrix).predict(TEXTS), matrix)
     found = Classifier().fit(TEXTS, csr_matrix(matrix)).predict(TEXTS)
     np.testing.assert_array_equal(found.toarray(), matrix)
-    assert Classifier(threshold=0.2).fit(TEXTS, SETS).predict([""]) == [["fruit", "red", "vehicle"]]
+    assert Classifier(threshold=0).fit(TEXTS, SETS).predict(["car"])[0] == [
+        "fruit",
+        "red",
+        "vehicle",
+    ]
 
 
 @pytest.mark.parametrize("multilabel", [False, True])
@@ -268,3 +273,22 @@ def test_command_line(labels, tmp_path):
 def test_reuters_break_even(data_dir):
     task = fragos.Reuters.load(data_dir)
     assert task.micro(task.scores(Classifier())) >= 89
+
+
+@pytest.mark.parametrize("weight", [1e-200, 1e200])
+def test_weights_that_chi_square_cannot_hold_are_refused(weight):
+    with pytest.raises(ValueError, match="largest sample weight"):
+        Classifier().fit(TEXTS, LABELS, [weight] * 4)
+
+
+@pytest.mark.parametrize("words", [5, False, ["a", None]])
+def test_bad_stop_words_are_named(words):
+    with pytest.raises(ValueError, match="stop_words"):
+        Classifier(stop_words=words).fit(TEXTS, LABELS)
+
+
+@pytest.mark.parametrize("threshold", [None, 0.1])
+def test_unknown_text_gets_no_label_however_common(threshold):
+    classifier = Classifier(threshold=threshold).fit(TEXTS, [["a"], ["a"], ["a"], []])
+    assert classifier.predict(["", "zebra", "apple"]) == [[], [], ["a"]]
+    assert classifier.predict_proba(["zebra"])[0] == pytest.approx([0.75])

@@ -37,7 +37,8 @@ class WeightedMaxEntClassifier(TextClassifierBase):
         What becomes of words that hold a digit; "mask" turns each into "0".
     threshold : None or float
         Single-label: `predict` gives None where the best probability is lower, or no listed word
-        occurs. Multi-label: the probability that a label must reach, by default 0.5.
+        occurs. Multi-label: the probability that a label must reach, by default 0.5; a text
+        with no listed word gets none.
     tokenizer, n_jobs, verbose
         As for `TextClassifier`.
 

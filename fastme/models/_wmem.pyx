@@ -1,7 +1,22 @@
 # cython: boundscheck=False, wraparound=False
-"""Scores under a short list of features a class."""
+"""Each word's χ² for a class, and scores under a short list of features a class."""
 
 include "../_dispatch.pxi"
+
+cdef extern from "class_counts.h" nogil:
+    double fm_chi2(double, double, double, double)
+
+
+def chi_square(inside, totals, double class_total, double total):
+    """Of each word's 2×2 table, given its count in the class and in all, and the margins."""
+    cdef const double[:] own = np.asarray(inside, float), every = np.asarray(totals, float)
+    chi2 = np.empty(min(len(own), len(every)))
+    cdef double* out = doubles(chi2)
+    cdef int64_t word, n_words = len(chi2)
+    with nogil:
+        for word in range(n_words):
+            out[word] = fm_chi2(own[word], every[word], class_total, total)
+    return chi2
 
 
 def score_rows(counts, features, fallback, bint use_counts, scores, known, part):

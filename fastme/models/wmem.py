@@ -5,6 +5,7 @@ has its χ² as its value. Each label of multi-label data is a yes/no problem, a
 experiment; exclusive classes compete in one problem.
 """
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
@@ -18,7 +19,7 @@ from fastme.features.terms import Terms
 from fastme.maxent import lines, primal
 from fastme.maxent.objective import Objective
 from fastme.models import _wmem, checks
-from fastme.models.base import Arrays, TextModel, describe_fields, expect, restore_fields
+from fastme.models.base import Arrays, Chosen, TextModel, describe_fields, expect, restore_fields
 from fastme.models.softmax import log_softmax
 from fastme.models.training_set import TrainingSet
 from fastme.parallel import Workers, offsets_of
@@ -52,6 +53,13 @@ class Settings:
         words, sigma = self.stop_words, self.sigma
         if sigma is not None and not 1e-15 <= checks.positive("sigma", sigma, "None or ") <= 1e15:
             raise ValueError(f"sigma must be None or from 1e-15 to 1e15, not {sigma!r}")
+        if not isinstance(words, str | None):
+            listed = list(words) if isinstance(words, Iterable) else [words]
+            if not all(isinstance(word, str) for word in listed):
+                raise ValueError(
+                    f"stop_words must be 'english', None or a list of str, not {words!r}"
+                )
+            words = sorted(listed)
         return replace(
             self,
             n_features=checks.whole("n_features", self.n_features),
@@ -60,7 +68,7 @@ class Settings:
             max_iter=None if self.max_iter is None else checks.whole("max_iter", self.max_iter),
             sigma=None if sigma is None else float(sigma),
             tol=checks.positive("tol", self.tol),
-            stop_words=words if isinstance(words, str | None) else sorted(words),
+            stop_words=words,
             threshold=checks.threshold(self.threshold),
         )
 
@@ -105,18 +113,16 @@ class WeightedMaxEntModel(TextModel):
         scores[~known] = self.fallback
         return scores, known
 
-    def _log_probabilities(self, scores: np.ndarray) -> np.ndarray:
-        return -np.logaddexp(0, -scores) if self.multilabel else log_softmax(scores)
-
-    def predict_log_proba(self, texts: Any, threads: int | None = None) -> np.ndarray:
-        return self._log_probabilities(self.scores(texts, threads)[0])
-
-    def rank(self, texts: Any, k: int, threads: int | None = None) -> tuple[np.ndarray, ...]:
-        k = checks.whole("k", k)
+    def posterior(self, texts: Any, threads: int | None) -> tuple[np.ndarray, np.ndarray]:
         scores, known = self.scores(texts, threads)
-        top = scores.argmax(1)[:, None] if k == 1 else np.argsort(-scores, kind="stable")[:, :k]
-        chosen = np.take_along_axis(self._log_probabilities(scores), top, axis=1)
-        return top.astype(np.int32), np.exp(chosen), known
+        return -np.logaddexp(0, -scores) if self.multilabel else log_softmax(scores), known
+
+    def choose(self, texts: Any, threshold: float | None, threads: int | None = None) -> Chosen:
+        """A row with no listed word gets no label, however common the label is."""
+        logs, known = self.posterior(texts, threads)
+        chosen = np.exp(logs, out=logs) >= self.least_probabilities(threshold)
+        rows, labels = np.nonzero(chosen & known[:, None])
+        return rows, labels, len(known)
 
     def feature_lists(self) -> list[dict[str, float]]:
         """For each class, its words and what each adds to its score, largest first."""
@@ -178,14 +184,6 @@ class WeightedMaxEntModel(TextModel):
         )
 
 
-def chi_square(inside: Any, totals: Any, class_total: float, total: float) -> np.ndarray:
-    """Of each word's 2×2 table, given its count in the class and in all, and the margins."""
-    inside, totals = np.asarray(inside, float), np.asarray(totals, float)
-    margins = totals * (total - totals) * class_total * (total - class_total)
-    numerator = total * (inside * total - totals * class_total) ** 2
-    return np.divide(numerator, margins, out=np.zeros_like(margins), where=margins > 0)
-
-
 @dataclass
 class Fit:
     """One solved problem."""
@@ -201,6 +199,8 @@ class Trainer:
 
     def __init__(self, data: TrainingSet, settings: Settings, workers: Workers) -> None:
         self.settings, self.weights, self.n_classes = settings, data.weights, len(data.classes)
+        if not 1e-15 <= data.weights.max() <= 1e15:  # χ² multiplies five sums of weights
+            raise ValueError("the largest sample weight must be from 1e-15 to 1e15; scale them all")
         self.vocabularies = [Terms.find(corpus, workers) for corpus in data.corpora]
         counts, _ = count_terms(self.vocabularies, data.corpora, workers)
         self.rows = data.sets.rows if data.sets else np.arange(len(data), dtype=np.int32)
@@ -217,7 +217,7 @@ class Trainer:
         own = slice(self.inside.starts[label], self.inside.ends[label])
         inside = np.zeros(len(self.totals))
         inside[self.inside.columns[own]] = self.inside.counts[own]
-        chi2 = chi_square(inside, self.totals, inside.sum(), self.totals.sum())
+        chi2 = _wmem.chi_square(inside, self.totals, inside.sum(), self.totals.sum())
         k = min(self.settings.n_features, len(chi2))
         least = np.partition(chi2, -k)[-k]
         kept = chi2 > least

@@ -20,7 +20,11 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "help": "a feature's value (default: chi2)",
     },
     "--solver": {"choices": ["iis", "gis", "lbfgs"], "help": "default: iis"},
-    "--max-iter": {"type": options.count, "metavar": "N", "help": "the most iterations"},
+    "--max-iter": {
+        "type": options.count,
+        "metavar": "N",
+        "help": "iterations: a count, or with --sigma a limit",
+    },
     "--sigma": {"type": _sigma, "help": "a Gaussian prior's standard deviation (default: none)"},
     "--keep-stop-words": {
         "action": "store_const",
