@@ -35,6 +35,8 @@ def test_train_predict_evaluate(run, kind):
     run(f"train --parallel en de labels --model {kind} -o m")
     assert labels(run("predict m --parallel en de")) == LABELS
     assert labels(run("predict m --parallel none de --threshold 0")) == ["007", None, "NA", "NA"]
+    for _ in range(2):  # the second time, the output exists
+        run("predict m --parallel none de -o again.jsonl")
     for files in ("en de labels", "en none labels", "labels en de --label 1"):
         [summary] = run(f"evaluate m --json --parallel {files}")
         assert (summary["rows"], summary["accuracy"]) == (4, 1)

@@ -195,3 +195,8 @@ def test_max_features_applies_to_label_sets():
     classifier = fastme.TextClassifier(max_features=10).fit(*tagged(400, 5))
     assert len(classifier.model_.vocabularies[0]) <= 11
     assert classifier.score(*tagged(100, 5, seed=1)) > 0.9
+
+
+def test_unlabelled_text_is_refused_with_label_sets():
+    with pytest.raises(ValueError, match="one label a row"):
+        fastme.TextClassifier().fit(*tagged(50, 4), unlabeled=["k1 w2"])

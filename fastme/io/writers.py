@@ -32,7 +32,7 @@ def check_output(path: str, inputs: Iterable[str]) -> None:
         if source != "-" and os.path.isdir(source):
             if os.path.join(folder, "").startswith(os.path.join(os.path.realpath(source), "")):
                 raise ValueError(f"{path}: the output would be inside the input folder {source}")
-        elif os.path.exists(path):
+        elif os.path.exists(path) and (source == "-" or os.path.exists(source)):
             found = os.fstat(sys.stdin.fileno()) if source == "-" else os.stat(source)
             if os.path.samestat(found, os.stat(path)):
                 raise ValueError(f"{path}: the output would overwrite an input; choose another")

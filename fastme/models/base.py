@@ -113,9 +113,7 @@ class TextModel(Model):
 
     def choose(self, texts: Any, threshold: float | None, threads: int | None = None) -> Chosen:
         """The (row, label) pairs that a multi-label model chooses, and the number of rows."""
-        chosen = self.predict_proba(texts, threads) >= self.least_probabilities(threshold)
-        rows, labels = np.nonzero(chosen)
-        return rows, labels, len(chosen)
+        raise NotImplementedError
 
     def predict(self, texts: Any, threads: int | None = None) -> Any:
         if self.label_form is not None:

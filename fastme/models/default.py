@@ -107,6 +107,8 @@ def _fit(
         features = Features.count(data.corpora, workers)
     expansion = None
     if settings.expand is True or (settings.expand and unlabeled is not None):
+        if data.sets:
+            raise ValueError("expansion and unlabelled text need one label a row, not label sets")
         from fastme.models.expansion import Expansion
 
         progress("finding contexts", 0.25)
@@ -129,8 +131,7 @@ def _fit(
     sparse = data.sets or (floats > MOST_DENSE_FLOATS and n_classes > FEW_CLASSES)
     if sparse and expansion:
         raise ValueError(
-            "expansion needs one label a row and fewer classes or terms; "
-            "leave out the unlabelled text, or pass expand=False"
+            "there are too many classes and terms for expansion; leave out the unlabelled text"
         )
     plain = not (sparse or expansion or settings.max_features)
     try_ngrams = settings.generative and plain and len(features.vocabularies) > 1
