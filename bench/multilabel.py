@@ -57,6 +57,7 @@ def run_fastme(texts: list[str], labels: np.ndarray, test: list[str], truth: np.
 
 
 def run_svm(texts: list[str], labels: np.ndarray, test: list[str], truth: np.ndarray) -> Row:
+    from joblib.externals.loky import get_reusable_executor
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.multiclass import OneVsRestClassifier
     from sklearn.pipeline import make_pipeline
@@ -67,6 +68,9 @@ def run_svm(texts: list[str], labels: np.ndarray, test: list[str], truth: np.nda
         OneVsRestClassifier(LinearSVC(), n_jobs=THREADS),
     )
     elapsed = Repeats().best(lambda: seconds(model.fit, texts, labels))
+    get_reusable_executor(
+        reuse=True
+    ).shutdown()  # or its idle workers keep this process alive for minutes
     scores = model.decision_function(test)
     return {"Model": "LinearSVC", **quality(truth, scores > 0, scores), "Seconds": elapsed}
 
