@@ -1,6 +1,7 @@
 """What the estimators that take text share."""
 
 import os
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.exceptions import NotFittedError
 
 from fastme.models import checks
 from fastme.models.base import Model, TextModel
+from fastme.progress import training_bar
 
 
 class TextEstimator(BaseEstimator):
@@ -59,6 +61,15 @@ class TextClassifierBase(ClassifierMixin, TextEstimator):
         if model.threshold != self.threshold:
             model.threshold = checks.threshold(self.threshold)
         return model
+
+    def _train(self, recipe: ModuleType, X: Any, y: Any, **data: Any) -> None:
+        """`recipe` has `train`, and `Settings` named like this estimator's parameters."""
+        settings = self.get_params(deep=False)
+        threads, verbose = settings.pop("n_jobs"), settings.pop("verbose")
+        with training_bar(bool(verbose)) as progress:
+            self.model_ = recipe.train(
+                X, y, recipe.Settings(**settings), threads=threads, progress=progress, **data
+            )
 
     @property
     def classes_(self) -> np.ndarray:

@@ -4,7 +4,6 @@ from typing import Any
 
 from fastme.estimators.base import TextClassifierBase
 from fastme.models import context_terms, default
-from fastme.progress import training_bar
 from fastme.text.tokenizer import Split
 
 
@@ -73,18 +72,7 @@ class TextClassifier(TextClassifierBase):
 
         `unlabeled` is more texts like X, to learn which words occur together.
         """
-        settings = self.get_params(deep=False)
-        threads, verbose = settings.pop("n_jobs"), settings.pop("verbose")
-        with training_bar(bool(verbose)) as progress:
-            self.model_ = default.train(
-                X,
-                y,
-                default.Settings(**settings),
-                sample_weight=sample_weight,
-                unlabeled=unlabeled,
-                threads=threads,
-                progress=progress,
-            )
+        self._train(default, X, y, sample_weight=sample_weight, unlabeled=unlabeled)
         return self
 
     @property

@@ -8,7 +8,6 @@ from sklearn.exceptions import ConvergenceWarning
 
 from fastme.estimators.base import TextClassifierBase
 from fastme.models import wmem
-from fastme.progress import training_bar
 from fastme.text.tokenizer import Split
 
 
@@ -85,17 +84,7 @@ class WeightedMaxEntClassifier(TextClassifierBase):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "WeightedMaxEntClassifier":
         """X is a list, iterator, array or column of texts; tuples or a frame hold fields."""
-        settings = self.get_params(deep=False)
-        threads, verbose = settings.pop("n_jobs"), settings.pop("verbose")
-        with training_bar(bool(verbose)) as progress:
-            self.model_ = wmem.train(
-                X,
-                y,
-                wmem.Settings(**settings),
-                sample_weight=sample_weight,
-                threads=threads,
-                progress=progress,
-            )
+        self._train(wmem, X, y, sample_weight=sample_weight)
         if advice := self.model_.convergence_advice():
             warnings.warn(advice, ConvergenceWarning, stacklevel=2)
         return self

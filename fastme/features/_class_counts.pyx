@@ -6,13 +6,6 @@ cdef extern from "class_counts.h" nogil:
     enum:
         FM_RUN
 
-    ctypedef struct fm_class_counts:
-        const int64_t* starts
-        const int64_t* ends
-        const int32_t* columns
-        const double* counts
-        int64_t n_classes
-
     void fm_tally "FM(fm_tally)"(
         fm_rows, const int32_t*, int64_t, const double*, int, double*, uint8_t*)
     int64_t fm_tally_collect "FM(fm_tally_collect)"(
@@ -81,7 +74,7 @@ cdef class Tally:
                 ends[c] = at
 
 
-cdef fm_class_counts view(counts) except *:
+cdef fm_class_counts view_counts(object counts) except *:
     return fm_class_counts(
         longs(counts.starts), longs(counts.ends), ints(counts.columns), doubles(counts.counts),
         len(counts.starts),
@@ -89,7 +82,7 @@ cdef fm_class_counts view(counts) except *:
 
 
 def term_totals(class_counts, int32_t first, int32_t last, out):
-    cdef fm_class_counts counts = view(class_counts)
+    cdef fm_class_counts counts = view_counts(class_counts)
     cdef double* totals = doubles(out)
     with nogil:
         fm_term_totals(counts, first, last, totals)
@@ -97,7 +90,7 @@ def term_totals(class_counts, int32_t first, int32_t last, out):
 
 def best_chi2(class_counts, int32_t first, int32_t last, term_totals, class_totals, double total,
               out):
-    cdef fm_class_counts counts = view(class_counts)
+    cdef fm_class_counts counts = view_counts(class_counts)
     cdef const double* by_term = doubles(term_totals)
     cdef const double* by_class = doubles(class_totals)
     cdef float* best = floats(out)
@@ -107,7 +100,7 @@ def best_chi2(class_counts, int32_t first, int32_t last, term_totals, class_tota
 
 def add_log_ratios(class_counts, int32_t first, int32_t last, term_totals, class_scales,
                    float factor, weights):
-    cdef fm_class_counts counts = view(class_counts)
+    cdef fm_class_counts counts = view_counts(class_counts)
     cdef const double* by_term = doubles(term_totals)
     cdef const double* by_class = doubles(class_scales)
     cdef float* weight = floats(weights)

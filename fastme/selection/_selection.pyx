@@ -2,18 +2,13 @@
 
 from cpython.exc cimport PyErr_CheckSignals
 
+from fastme.features._class_counts cimport fm_class_counts, view_counts
+
 include "../_dispatch.pxi"
 
 cdef extern from "term_scores.h" nogil:
     enum:
         FM_IG, FM_MI, FM_CHI2, FM_ECE
-
-    ctypedef struct fm_class_counts:
-        const int64_t* starts
-        const int64_t* ends
-        const int32_t* columns
-        const double* counts
-        int64_t n_classes
 
     int fm_term_scores "FM(fm_term_scores)"(
         fm_class_counts, int, int32_t, int32_t, const double*, const double*, const int32_t*,
@@ -52,10 +47,7 @@ cdef extern from "mmr.h" nogil:
 
 def score_terms(by_class, criterion, int32_t first, int32_t last, term_totals, class_totals,
                 by_size, out):
-    cdef fm_class_counts counts = fm_class_counts(
-        longs(by_class.starts), longs(by_class.ends), ints(by_class.columns),
-        doubles(by_class.counts), len(by_size),
-    )
+    cdef fm_class_counts counts = view_counts(by_class)
     cdef int code = {"ig": FM_IG, "mi": FM_MI, "chi2": FM_CHI2, "ece": FM_ECE}[criterion]
     cdef const double* of_term = doubles(term_totals)
     cdef const double* of_class = doubles(class_totals)
