@@ -20,6 +20,18 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float32) -> np.ndarray
     return memory[start : start + size].view(dtype).reshape(shape)
 
 
+def in_order(values: np.ndarray, low: int, high: int, distinct: bool = False) -> bool:
+    """Whether integers from outside never fall, and lie from `low` to `high`. It compares them,
+    because their differences can overflow."""
+    rises = values[1:] > values[:-1] if distinct else values[1:] >= values[:-1]
+    return bool(rises.all() and (not len(values) or low <= values[0] <= values[-1] <= high))
+
+
+def cuts_up(offsets: np.ndarray, size: int) -> bool:
+    """Whether offsets from outside divide exactly range(size) into runs."""
+    return in_order(offsets, 0, size) and offsets[0] == 0 and offsets[-1] == size
+
+
 @dataclass
 class Rows:
     """A sparse matrix whose row d is columns[starts[d]:ends[d]] with its values (csrc/rows.h)."""

@@ -200,3 +200,13 @@ def test_max_features_applies_to_label_sets():
 def test_unlabelled_text_is_refused_with_label_sets():
     with pytest.raises(ValueError, match="one label a row"):
         fastme.TextClassifier().fit(*tagged(50, 4), unlabeled=["k1 w2"])
+
+
+@pytest.mark.parametrize("name", ["weight_offsets", "field0.word_offsets"])
+def test_offsets_whose_differences_overflow_are_refused(name, tmp_path):
+    fastme.TextClassifier().fit(*tagged(100, 4)).save(tmp_path / "model")
+    header, arrays = container.read(tmp_path / "model")
+    arrays[name][1:3] = 2**63 - 1, -2
+    container.write(tmp_path / "model", header, arrays)
+    with pytest.raises(ValueError, match="out of order"):
+        fastme.load(tmp_path / "model")

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastme.arrays import Rows
+from fastme.arrays import Rows, in_order
 from fastme.features.counts import count_terms, first_columns, keep_columns
 from fastme.features.terms import Terms
 from fastme.models import checks
@@ -83,7 +83,7 @@ class CRMRModel(Model):
         vocabularies = restore_fields(saved["fields"], arrays)
         n_columns = int(first_columns(vocabularies)[-1])
         order = expect(arrays, "order", np.int32, (len(arrays["order"]),))
-        if (np.diff(np.sort(order), prepend=-1, append=n_columns) <= 0).any():
+        if not in_order(np.sort(order), 0, n_columns - 1, distinct=True):
             raise ValueError("its columns are repeated or out of range")
         return cls(
             vocabularies=vocabularies,

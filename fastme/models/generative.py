@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastme.arrays import cuts_up
 from fastme.models.base import Arrays, TextModel, expect
 from fastme.models.labels import encode_labels
 from fastme.models.softmax import log_softmax
@@ -94,7 +95,7 @@ def expect_finite(arrays: Arrays, name: str, dtype: Any, shape: tuple[int, ...])
 
 def check_lists(offsets: np.ndarray, entries: np.ndarray, limit: int) -> None:
     """The offsets must cut up exactly these entries, which must lie in range(limit)."""
-    if offsets[0] or offsets[-1] != len(entries) or (offsets[1:] < offsets[:-1]).any():
+    if not cuts_up(offsets, len(entries)):
         raise ValueError("its offsets are out of order")
     if len(entries) and not 0 <= entries.min() <= entries.max() < limit:
         raise ValueError("it refers to a class or component that it lacks")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fastme.arrays import cuts_up
 from fastme.features.counts import Field, first_columns
 from fastme.features.terms import Terms
 from fastme.features.weighting import Weighting
@@ -149,7 +150,7 @@ class LinearModel(TextModel):
         if "weight_offsets" in arrays or "cutoffs" in common:
             offsets = expect(arrays, "weight_offsets", np.int64, (n_columns + 1,))
             labels = expect(arrays, "weight_labels", np.int32, (int(offsets[-1]),))
-            if offsets[0] or (np.diff(offsets) < 0).any() or (labels.view("u4") >= n_classes).any():
+            if not cuts_up(offsets, len(labels)) or (labels.view("u4") >= n_classes).any():
                 raise ValueError("its sparse weights are out of order or out of range")
             common |= {"weight_offsets": offsets, "weight_labels": labels}
             stride, shape = n_classes, labels.shape

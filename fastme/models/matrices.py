@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastme.arrays import Rows
+from fastme.arrays import Rows, in_order
 from fastme.features._columns import inspect
 from fastme.parallel import Workers
 
@@ -20,7 +20,7 @@ def checked_rows(matrix: Any, workers: Workers) -> Rows:
         )
     offsets = np.ascontiguousarray(matrix.indptr, np.int64)
     n_entries = min(len(matrix.indices), len(matrix.data))
-    if len(offsets) != n_rows + 1 or (np.diff(offsets, prepend=0, append=n_entries) < 0).any():
+    if len(offsets) != n_rows + 1 or not in_order(offsets, 0, n_entries):
         raise ValueError("the matrix's indptr is out of order or out of range")
     columns = matrix.indices
     if columns.dtype != np.int32:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastme.arrays import Rows
+from fastme.arrays import Rows, in_order
 from fastme.features.class_counts import rows_with_term
 from fastme.features.counts import count_terms, first_columns, keep_columns
 from fastme.features.terms import Terms, check_range
@@ -70,7 +70,7 @@ class VectorizerModel(Model):
         n_columns = int(first_columns(vocabularies)[-1])
         if "kept" in arrays:
             kept = expect(arrays, "kept", np.int64, (len(arrays["kept"]),))
-            if (np.diff(kept, prepend=-1, append=n_columns) <= 0).any():
+            if not in_order(kept, 0, n_columns - 1, distinct=True):
                 raise ValueError("its columns are out of order")
             n_columns = len(kept)
         if "scales" in arrays:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fastme.arrays import Rows
+from fastme.arrays import Rows, cuts_up
 from fastme.parallel import Scratch, Workers, cut, offsets_of
 from fastme.selection import _context
 from fastme.selection.postings import entries, transpose, visits
@@ -139,8 +139,7 @@ class Graph:
             (offsets.dtype, columns.dtype, weights.dtype) == (np.int64, np.int32, np.float32)
             and offsets.shape == (n_terms + 1,)
             and columns.shape == weights.shape == (offsets[-1],)
-            and offsets[0] == 0
-            and (offsets[1:] >= offsets[:-1]).all()
+            and cuts_up(offsets, len(columns))
             and ((columns >= 0) & (columns < n_terms)).all()
             and ((weights >= 0) & (weights <= 1)).all()
         ):

@@ -6,6 +6,8 @@ from libc.string cimport memcpy
 
 include "../_dispatch.pxi"
 
+from fastme.arrays import cuts_up
+
 cdef extern from *:
     uint64_t __builtin_bswap64(uint64_t) nogil
     void __builtin_prefetch(const void*) nogil
@@ -92,7 +94,7 @@ cdef class Lexicon:
             return
         if offsets.dtype != np.int64 or offsets.ndim != 1 or not len(offsets):
             raise ValueError("a word list has no row of int64 offsets")
-        if offsets[0] or offsets[-1] != len(data) or (np.diff(offsets) < 0).any():
+        if not cuts_up(offsets, len(data)):
             raise ValueError("the offsets of a word list are out of order")
         padded = np.concatenate([data, np.zeros(FM_OVERREAD, np.uint8)])
         self.ids_of(octets(padded), offsets, True)
