@@ -13,7 +13,7 @@ from tests.toy import fit
 
 PACKAGE = Path(fastme.__file__).parent
 LAYERS = [
-    "_native parallel progress",
+    "_native parallel progress feed",
     "arrays",
     "text",
     "features",
