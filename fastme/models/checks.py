@@ -1,10 +1,14 @@
 """Checks of numeric settings, with messages that name the setting."""
 
 import math
+import re
+from fractions import Fraction
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+
+_SIZE = re.compile(r"([0-9]{1,20}(?:\.[0-9]{1,20})?) ?(?:([kmgt])(i)?)?b?")
 
 
 def positive(name: str, value: Any, alternatives: str = "") -> float:
@@ -23,6 +27,20 @@ def fraction(name: str, value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
         raise ValueError(f"{name} must be a number from 0 to 1, not {value!r}")
     return float(value)
+
+
+def size(name: str, value: Any) -> int:
+    """A number of bytes, from an integer or a text: "2MB" is 2,000,000 and "2MiB" is 2,097,152."""
+    amount = value
+    if isinstance(value, str) and (found := _SIZE.fullmatch(value.strip().lower())):
+        number, prefix, binary = found.groups()
+        amount = int(Fraction(number) * (1024 if binary else 1000) ** " kmgt".index(prefix or " "))
+    if isinstance(amount, bool) or not isinstance(amount, Integral) or int(amount) < 1:
+        raise ValueError(
+            f"{name} must be a number of bytes or a size such as '500kB', '2MB' or '1.5GiB', "
+            f"not {value!r}"
+        )
+    return int(amount)
 
 
 def threshold(value: Any) -> float | None:
