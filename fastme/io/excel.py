@@ -1,9 +1,7 @@
-"""Workbooks, in and out. They need the `excel` extra."""
+"""Reading workbooks, which needs the `excel` extra."""
 
 import importlib
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from datetime import date, time, timedelta
+from collections.abc import Iterator, Sequence
 from typing import IO, Any
 
 import pyarrow as pa
@@ -11,10 +9,8 @@ import pyarrow as pa
 from .header import SAMPLE_ROWS, find_header
 from .source import ReadOptions, Source, as_text, listing, log, to_column
 
-_MAX_ROWS, _MAX_CELL = 1_048_576, 32_767
 
-
-def _require(module: str) -> Any:
+def require(module: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError:
@@ -23,7 +19,7 @@ def _require(module: str) -> Any:
 
 def open_workbook(name: str, stream: IO[bytes], options: ReadOptions) -> Source:
     """Read the first sheet with a recognised header, or else the first that is not empty."""
-    calamine = _require("python_calamine")
+    calamine = require("python_calamine")
     try:
         book = calamine.CalamineWorkbook.from_filelike(stream)
         sheets = {
@@ -60,41 +56,3 @@ def _value(cell: Any) -> Any:
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
         return int(cell)
     return None if cell == "" else cell
-
-
-def write_workbook(tables: Iterable[pa.Table], file: IO[bytes]) -> None:
-    """Text is stored as text, so no cell becomes a formula, a link or a number."""
-    xlsxwriter = _require("xlsxwriter")
-    with tempfile.TemporaryDirectory() as scratch:
-        settings = {
-            "constant_memory": True,
-            "tmpdir": scratch,
-            "nan_inf_to_errors": True,
-            "remove_timezone": True,
-            "default_date_format": "yyyy-mm-dd hh:mm:ss",
-        }
-        with xlsxwriter.Workbook(file, settings) as book:
-            sheet = book.add_worksheet()
-            for number, row in enumerate(_rows(tables)):
-                if number == _MAX_ROWS:
-                    raise ValueError(f"a sheet holds {_MAX_ROWS:,} rows; write CSV or Parquet")
-                for column, value in enumerate(row):
-                    _write_cell(sheet, number, column, value)
-
-
-def _rows(tables: Iterable[pa.Table]) -> Iterator[Sequence[Any]]:
-    for index, table in enumerate(tables):
-        if index == 0:
-            yield table.column_names
-        yield from zip(*(column.to_pylist() for column in table.columns), strict=True)
-
-
-def _write_cell(sheet: Any, row: int, column: int, value: Any) -> None:
-    exact = isinstance(value, int) and abs(value) < 10**15  # Excel keeps 15 digits
-    if exact or isinstance(value, float | date | time | timedelta | None):
-        sheet.write(row, column, value)
-    elif sheet.write_string(row, column, as_text(value)):
-        raise ValueError(
-            f"row {row} has a cell over a workbook's limit of {_MAX_CELL:,} characters; "
-            "write CSV or Parquet"
-        )

@@ -1,6 +1,6 @@
-"""Parquet, in and out."""
+"""Reading Parquet."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import IO
 
 import pyarrow as pa
@@ -28,20 +28,3 @@ def _with_nested(table: pa.Table) -> dict[str, pa.ChunkedArray]:
     if any(pa.types.is_struct(field.type) for field in table.schema):
         return _with_nested(table.flatten()) | columns
     return columns
-
-
-def write_parquet(tables: Iterable[pa.Table], file: IO[bytes]) -> None:
-    """The first table sets the types; a column that is all null there is taken for text."""
-    rest = iter(tables)
-    first = next(rest)
-    schema = pa.schema(
-        field.with_type(pa.string()) if field.type == pa.null() else field for field in first.schema
-    )
-    with pyarrow.parquet.ParquetWriter(file, schema) as writer:
-        writer.write_table(first.cast(schema))
-        for table in rest:
-            try:
-                table = table.cast(schema)
-            except pa.ArrowException as error:
-                raise ValueError(f"a kept column changes type ({error}); write JSONL") from None
-            writer.write_table(table)

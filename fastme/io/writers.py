@@ -41,11 +41,11 @@ def check_output(path: str, inputs: Iterable[str]) -> None:
 def write_tables(tables: Iterable[pa.Table], format: str, file: IO[bytes]) -> None:
     """Write one or more tables that have the same columns."""
     if format == "parquet":
-        from .parquet import write_parquet
+        from .parquet_writer import write_parquet
 
         return write_parquet(tables, file)
     if format == "xlsx":
-        from .excel import write_workbook
+        from .excel_writer import write_workbook
 
         return write_workbook(tables, file)
     for index, table in enumerate(tables):
