@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
 from fastme.models import checks
+from fastme.models import explain as explanations
 from fastme.models.base import Model, TextModel
 from fastme.progress import training_bar
 
@@ -93,3 +94,15 @@ class TextClassifierBase(ClassifierMixin, TextEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy. An abstention is wrong, and so is a set of labels with any mistake."""
         return self._fitted().accuracy(X, y, sample_weight, self.n_jobs)
+
+    def explain(self, text: Any, label: Any = None) -> dict[str, Any]:
+        """The words and phrases of one text, or one tuple of fields, for and against a label.
+
+        The label is by default the likeliest. "bias" and the "contribution" of the "terms" add up
+        to "score", the log odds of "probability". All values are plain, ready for JSON.
+        """
+        return explanations.explain(self._fitted(), text, label)
+
+    def top_terms(self, n: int = 10) -> list[dict[str, Any]]:
+        """For each class, its "label" and the n "terms" that speak most for it."""
+        return explanations.top_terms(self._fitted(), n)
