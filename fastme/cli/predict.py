@@ -40,9 +40,9 @@ def run(args: argparse.Namespace) -> None:
     from .results import result_tables
 
     path = None if args.output == "-" else args.output
+    given, args.data = args.data, inputs(args.data, options.read_options(args))
     if path:
-        check_output(path, [args.model, *args.data])
-    args.data = inputs(args.data, options.read_options(args))
+        check_output(path, [args.model, *given, *(p for p in args.data if isinstance(p, str))])
     format = output_format(path)
     model = load_model(args.model)
     with (

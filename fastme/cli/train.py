@@ -27,14 +27,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from ..io.dataset import read_dataset
-    from ..io.formats import format_of
+    from ..io.paths import expand, format_of
     from ..io.writers import check_output
 
     given = {dest: getattr(args, dest) for dest in args.model_flags if hasattr(args, dest)}
     for flag in map(args.model_flags.get, given):
         if flag not in KINDS[args.model].OPTIONS:
             raise ValueError(f"{flag} does not apply to --model {args.model}")
-    check_output(args.output, args.data)
+    check_output(args.output, expand(args.data))
     if format_of(args.output):  # as after `train -o *.csv`
         raise ValueError(f"{args.output}: that names a data file; end the model's name in .fastme")
     data = read_dataset(args.data, options.read_options(args), args.text, args.label)

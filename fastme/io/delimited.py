@@ -1,24 +1,25 @@
 """CSV and TSV. Every cell stays text, so "007" and "NA" survive.
 
-Arrow parses them, but lets a stray quote swallow the rows after it. So each block is first matched
-against the grammar of a record, which also finds where its last whole record ends.
+Arrow parses them, but lets a stray quote swallow the rows after it. So the quotes of each block
+are followed first, which also finds where its last whole record ends.
 """
 
 import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from functools import partial
+from itertools import islice
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from ._rows import whole_lines, whole_records
 from .header import SAMPLE_ROWS, Header, find_header
-from .source import ReadOptions, Source, log
-from .stream import Block, check_row_size
-
-_OPEN_QUOTE = rb'"[^"]*(?:""[^"]*)*'
+from .source import Pending, ReadOptions, Source, log
+from .stream import Block, Text, check_row_size
 
 
 def sniff(start: bytes, options: ReadOptions, usual: str = ",") -> tuple[str, Header]:
@@ -41,78 +42,71 @@ def sniff(start: bytes, options: ReadOptions, usual: str = ",") -> tuple[str, He
     return max(candidates, key=lambda candidate: candidate[0])[1:]
 
 
-def open_delimited(
-    name: str, format: str, start: bytes, blocks: Iterator[Block], options: ReadOptions
-) -> Source:
-    separator, header = sniff(start, options, "\t" if format == "tsv" else ",")
-    header.announce(name)
+def open_delimited(name: str, format: str, text: Text, options: ReadOptions) -> Source:
+    separator, header = sniff(text.start, options, "\t" if format == "tsv" else ",")
 
-    def read(names: Sequence[str]) -> Iterator[pa.Table]:
-        wanted = [*names, *header.names[len(header.columns) :]]
-        rows = 0
-        for table in _Parser(name, separator, header.names, wanted).tables(blocks, header.body):
-            header.check_spill(table, rows)
-            rows += table.num_rows
-            yield table.select(names)
+    def batches(names: Sequence[str], span: range | None = None) -> Iterator[Pending]:
+        header.announce(name)
+        return _Parser(name, separator, header, names).batches(text.blocks())
 
-    return Source(name, format, header.columns, read, header=any(header.cells))
+    return Source(name, format, header.columns, batches, header=any(header.cells))
 
 
 class _Parser:
-    def __init__(self, source: str, separator: str, names: list[str], wanted: list[str]) -> None:
-        self.source, self.separator, self.names, self.wanted = source, separator, names, wanted
-        mark = re.escape(separator.encode())
-        cell = rb'(?:%b" *|[^"%b\r\n][^%b\r\n]*|)' % (_OPEN_QUOTE, mark, mark)
-        self.whole_records = re.compile(rb"(?:(?:%b%b)*%b[\r\n])*" % (cell, mark, cell))
-        self.open_record = re.compile(rb"(?:%b%b)*%b" % (cell, mark, _OPEN_QUOTE))
+    def __init__(self, source: str, separator: str, header: Header, wanted: Sequence[str]) -> None:
+        self.source, self.separator, self.header, self.wanted = source, separator, header, wanted
+        self.names = header.names
         # Many TSV files use no quoting. None: the rows so far do not tell.
-        self.quoting = None if separator == "\t" and len(names) > 1 else True
+        self.quoting = None if separator == "\t" and len(self.names) > 1 else True
 
-    def tables(self, blocks: Iterator[Block], skip_lines: int) -> Iterator[pa.Table]:
-        rest = Block(1, b"")
-        for block in chain(blocks, [Block(0, b"")]):
-            last = not block.data
-            if rest.data:
-                block = Block(rest.line, rest.data + block.data)
-            while skip_lines and block.data:
-                end = re.split(rb"\r\n?|\n", block.data, maxsplit=1)[1]
-                block, skip_lines = Block(block.line + 1, end), skip_lines - 1
-            size = self._whole_rows(block.data, last)
+    def batches(self, blocks: Iterator[Block]) -> Iterator[Pending]:
+        skip_lines, first = self.header.body, True
+        rest = Block(memoryview(b""))
+        while (more := next(blocks, None)) or rest.data:
+            block = more or rest
+            if more and rest.data:
+                block = rest._replace(data=np.concatenate([rest.data, more.data]).data)
+            while skip_lines and (end := re.search(rb"\r\n?|\n", block.data)):
+                block, skip_lines = block.after(end.end()), skip_lines - 1
+            size, unclosed = self._whole_rows(block.data, last=not more)
             if size:
-                yield self._parse(Block(block.line, block.data[:size]))
-            rest = Block(block.line_at(size), block.data[size:])
-            check_row_size(rest.data, rest.line)
-            if rest.data and (last or not self.open_record.fullmatch(rest.data)):
+                rows = block._replace(data=block.data[:size])
+                yield partial(self._table, rows, self.quoting is not False, first)
+                first = False
+            rest = block.after(size)
+            check_row_size(len(rest.data), rest)
+            if rest.data and not (more and unclosed):
                 raise ValueError(
                     f"the row at line {rest.line} has a quote that does not close at the end of "
                     'its cell; put the cell in quotes and double the quotes inside it ("")'
                 )
 
-    def _whole_rows(self, data: bytes, last: bool) -> int:
-        """Count the leading bytes that are whole rows, and settle whether quotes are special."""
-        if self.quoting is False or b'"' not in data:
-            return len(data)
-        size = self.whole_records.match(data).end()  # type: ignore[union-attr]
+    def _whole_rows(self, data: memoryview, last: bool) -> tuple[int, bool]:
+        """Count the leading bytes that are whole rows, tell whether the rest ends inside quotes,
+        and settle whether quotes are special."""
+        if self.quoting is False:
+            return len(data), False
+        size, unclosed, needs_quotes, merges_rows = whole_records(data, ord(self.separator))
         if self.quoting:
-            return size
-        quoted = re.findall(rb'"(?<![^\t\n]")[^"]*(?:""[^"]*)*"', data[:size])
-        merges_rows = any(b"\n" in cell and b"\t" in cell for cell in quoted)
-        may_close = (
-            not last
-            and data.count(b"\n", size) < SAMPLE_ROWS
-            and self.open_record.fullmatch(data, size)
-        )
+            return size, unclosed
+        may_close = not last and unclosed and whole_lines(data[size:])[1] < SAMPLE_ROWS
         if merges_rows or (size < len(data) and not may_close):
-            tabs = {line.count(b"\t") for line in data.splitlines() if line.strip()}
+            tabs = {line.count(b"\t") for line in bytes(data).splitlines() if line.strip()}
             if tabs == {len(self.names) - 1}:
                 log.info(f"{self.source}: each line is a whole row, so quotes are read as text")
                 self.quoting = False
-                return len(data)
-        if any(b"\n" in cell or b"\t" in cell for cell in quoted):
+                return len(data), False
+        if needs_quotes:
             self.quoting = True
-        return size
+        return size, unclosed
 
-    def _parse(self, block: Block) -> pa.Table:
+    def _table(self, block: Block, quoting: bool, first: bool) -> pa.Table:
+        block.check()
+        table = self._parse(block, quoting)
+        self.header.check_spill(table, "" if first else f", counted from line {block.line},")
+        return table.select(self.wanted)
+
+    def _parse(self, block: Block, quoting: bool) -> pa.Table:
         ragged = []
 
         def on_ragged(row: Any) -> str:
@@ -129,14 +123,14 @@ class _Parser:
                 ),
                 pyarrow.csv.ParseOptions(
                     delimiter=self.separator,
-                    quote_char=False if self.quoting is False else '"',
+                    quote_char='"' if quoting else False,
                     newlines_in_values=True,
                     ignore_empty_lines=len(self.names) > 1,
                     invalid_row_handler=on_ragged,
                 ),
                 pyarrow.csv.ConvertOptions(
                     column_types=dict.fromkeys(self.names, pa.string()),
-                    include_columns=self.wanted,
+                    include_columns=[*self.wanted, *self.names[len(self.header.columns) :]],
                     check_utf8=False,
                 ),
             )

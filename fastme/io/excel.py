@@ -7,7 +7,7 @@ from typing import IO, Any
 import pyarrow as pa
 
 from .header import SAMPLE_ROWS, find_header
-from .source import ReadOptions, Source, as_text, listing, log, to_column
+from .source import Pending, ReadOptions, Source, as_text, listing, log, slices, to_column
 
 
 def require(module: str) -> Any:
@@ -41,14 +41,14 @@ def open_workbook(name: str, stream: IO[bytes], options: ReadOptions) -> Source:
     if headers:
         log.warning(f"{name}: read the sheet {title!r}, and not {listing(list(headers))}")
 
-    def read(names: Sequence[str]) -> Iterator[pa.Table]:
+    def batches(names: Sequence[str], span: range | None = None) -> Iterator[Pending]:
         body = sheets[title][header.body :]
         columns = [to_column([_value(row[i]) for row in body]) for i in range(len(header.cells))]
         table = pa.table(columns, names=header.names)
-        header.check_spill(table, 0)
-        yield table.select(names)
+        header.check_spill(table)
+        return slices(table.select(names))
 
-    return Source(name, "xlsx", header.columns, read, header=any(header.cells))
+    return Source(name, "xlsx", header.columns, batches, header=any(header.cells))
 
 
 def _value(cell: Any) -> Any:

@@ -4,58 +4,56 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
 
 from . import stream
-from .source import BATCH_ROWS, ReadOptions, Source, listing, log
+from .paths import walk
+from .source import BATCH_ROWS, Pending, ReadOptions, Source, listing, log
 
 
-def open_folder(name: str, options: ReadOptions) -> Source:
+def open_folder(name: str, path: str, options: ReadOptions) -> Source:
     """Files directly in the folder have no label. Hidden files and folders are left out."""
-    files = sorted(_walk(Path(name)))
-    encodings: Counter[str] = Counter()
+    root, hidden = Path(path).absolute(), list[str]()
+    files = sorted(walk(root, hidden))
 
-    def document(file: Path) -> dict[str, str | bytes | None]:
-        parts = [
-            os.fsencode(part).decode(errors="replace") for part in file.relative_to(name).parts
-        ]
-        if "\ufffd" in parts[0] and len(parts) > 1:
-            raise ValueError(f"the folder name {parts[0]!r} is not UTF-8; rename it")
-        try:
-            with ExitStack() as stack:
-                data = stream.open_binary(str(file), stack).read(stream.MAX_ROW_BYTES + 1)
-            stream.check_row_size(data, 1)
-            encoding = options.encoding or stream.detect_encoding(data)
-            text = b"".join(block.data for block in stream.decode([data] if data else [], encoding))
-        except (ValueError, EOFError) as error:
-            raise ValueError(f"{'/'.join(parts)}: {error}") from None
-        encodings[encoding] += 1
-        label = parts[0] if len(parts) > 1 else None
-        return {"text": text[:-1], "label": label, "file": "/".join(parts)}
-
-    def read(names: Sequence[str]) -> Iterator[pa.Table]:
-        schema = pa.schema(dict.fromkeys(names, pa.string()))
-        rows, size = [], 0
-        for file in files:
-            rows.append(document(file))
-            size += len(rows[-1]["text"] or b"")
-            if size >= stream.BLOCK_BYTES or len(rows) == BATCH_ROWS or file is files[-1]:
-                yield pa.Table.from_pylist(rows, schema)
-                rows, size = [], 0
+    def table(group: Sequence[Path], names: Sequence[str]) -> pa.Table:
+        rows = [_document(root, file, options.encoding) for file in group]
+        encodings = Counter(str(row["encoding"]) for row in rows)
         if not options.encoding and any(not found.startswith("utf") for found in encodings):
             tally = ", ".join(f"{count} as {found}" for found, count in encodings.most_common())
             log.info(f"{name}: read files {tally}; --encoding overrides this")
+        return pa.Table.from_pylist(rows, pa.schema(dict.fromkeys(names, pa.large_string())))
 
-    return Source(name, "folder", ["text", "label", "file"], read)
+    def batches(names: Sequence[str], span: range | None = None) -> Iterator[Pending]:
+        if hidden:
+            log.info(f"{name}: left out the hidden {listing(hidden, 3)}")
+        group, size = [], 0
+        for file in files:
+            group.append(file)
+            size += file.stat().st_size
+            if size >= stream.BLOCK_BYTES or len(group) == BATCH_ROWS or file is files[-1]:
+                yield partial(table, group, names)
+                group, size = [], 0
+
+    return Source(name, "folder", ["text", "label", "file"], batches)
 
 
-def _walk(folder: Path) -> Iterator[Path]:
-    entries = list(folder.iterdir())
-    hidden = [entry.name for entry in entries if entry.name.startswith(".")]
-    if hidden:
-        log.info(f"{folder}: left out the hidden {listing(hidden, 3)}")
-    for entry in entries:
-        if entry.name not in hidden:
-            yield from _walk(entry) if entry.is_dir() else [entry]
+def _document(root: Path, file: Path, encoding: str | None) -> dict[str, str | bytearray | None]:
+    parts = [os.fsencode(part).decode(errors="replace") for part in file.relative_to(root).parts]
+    if "\ufffd" in parts[0] and len(parts) > 1:
+        raise ValueError(f"the folder name {parts[0]!r} is not UTF-8; rename it")
+    data = bytearray()
+    try:
+        with ExitStack() as stack:
+            text = stream.Text(stream.open_binary(str(file), stack)[0], encoding)
+            for block in text.blocks():
+                block.check()
+                data += block.data
+                stream.check_row_size(len(data), block._replace(line=1))
+    except ValueError as error:
+        raise ValueError(f"{'/'.join(parts)}: {error}") from None
+    label = parts[0] if len(parts) > 1 else None
+    return {"text": data[:-1], "label": label, "file": "/".join(parts), "encoding": text.encoding}

@@ -5,80 +5,85 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
 
 import pyarrow as pa
 
 from . import stream
 from .lines import LABEL_PREFIX, open_lines
 from .parallel import open_parallel
-from .source import ReadOptions, Source, fold, log
+from .paths import expand, uncompressed_name
+from .paths import format_of as format_of
+from .source import Pending, ReadOptions, Source, fold, log, naming
 
-_ENDINGS = {
-    **dict.fromkeys((".jsonl", ".ndjson"), "jsonl"),
-    **dict.fromkeys((".tsv", ".tab"), "tsv"),
-    **dict.fromkeys((".parquet", ".pq"), "parquet"),
-    ".csv": "csv",
-    ".xlsx": "xlsx",
-}
+Input = str | tuple[str, ...]  # a path, or the paths of line-aligned files
 
 
-def format_of(path: str) -> str | None:
-    """The format that a path's ending names."""
-    return _ENDINGS.get(os.path.splitext(path)[1].lower())
+def inputs(paths: Sequence[str], options: ReadOptions) -> Sequence[Input]:
+    """What to open, one after the other, with globs and folders of shards expanded."""
+    return [tuple(paths)] if options.parallel else expand(paths, options.format)
 
 
-def inputs(paths: Sequence[str], options: ReadOptions) -> Sequence[str | tuple[str, ...]]:
-    """What to open, one after the other. Line-aligned files are opened together."""
-    return [tuple(paths)] if options.parallel else paths
+def name_of(path: Input) -> str:
+    if isinstance(path, tuple):
+        return " + ".join(path)
+    return "standard input" if path == "-" else path
 
 
 @contextmanager
-def open_source(path: str | tuple[str, ...], options: ReadOptions) -> Iterator[Source]:
-    """Open a file, a folder, or standard input for "-". Errors inside the block name it."""
-    if isinstance(path, tuple):
-        yield open_parallel(path, options)
-        return
-    name = "standard input" if path == "-" else path
-    try:
-        with ExitStack() as stack:
-            yield _open(name, path, options, stack)
-    except (ValueError, pa.ArrowException) as error:
-        raise ValueError(f"{name}: {error}") from None
+def open_source(path: Input, options: ReadOptions, name: str | None = None) -> Iterator[Source]:
+    """Open a file, a folder, or standard input for "-". Errors inside the block name it, as do
+    those of its batches."""
+    name = name or name_of(path)
+
+    def batches(names: Sequence[str], span: range | None = None) -> Iterator[Pending]:
+        with naming(name):
+            for parse in source.batches(names, span):
+                yield naming(name)(parse)
+
+    with naming(name), ExitStack() as stack:
+        source = _open(name, path, options, stack)
+        yield replace(source, batches=batches)
 
 
-def _open(name: str, path: str, options: ReadOptions, stack: ExitStack) -> Source:
+def _open(name: str, path: Input, options: ReadOptions, stack: ExitStack) -> Source:
     # Each reader is imported when needed, to keep start-up short.
+    if isinstance(path, tuple):
+        return open_parallel(name, path, options)
     if os.path.isdir(path) and path != "-":
         from .folder import open_folder
 
-        return open_folder(path, options)
-    stem, ending = os.path.splitext(path.lower())
-    format = options.format or format_of(stem if ending in stream.COMPRESSED_ENDINGS else path)
-    binary = stream.open_binary(path, stack)
-    if format in ("parquet", "xlsx"):
-        if not binary.seekable() or path == "-" or ending in stream.COMPRESSED_ENDINGS:
-            binary = io.BytesIO(b"".join(stream.read_chunks(binary)))
-        if format == "xlsx":
-            from .excel import open_workbook
+        return open_folder(name, path, options)
+    plain_name = uncompressed_name(path)
+    format = options.format or format_of(plain_name)
+    binary, direct = stream.open_binary(path, stack)
+    again = os.path.abspath(path) if direct else None
+    chunks = iter(partial(stream.read, binary, stream.BLOCK_BYTES), b"")
+    if format == "xlsx":
+        from .excel import open_workbook
 
-            return open_workbook(name, binary, options)
+        return open_workbook(name, io.BytesIO(stream.read_whole(chunks)), options)
+    if format == "parquet":
         from .parquet import open_parquet
 
-        return open_parquet(name, binary)
+        return open_parquet(name, again or pa.py_buffer(stream.read_whole(chunks)))
 
-    start, blocks = stream.text_blocks(name, stream.read_chunks(binary), options.encoding)
-    format = format or _recognise(start, ".json" in (ending, os.path.splitext(stem)[1]), options)
+    text = stream.Text(binary, options.encoding, again)
+    if not options.encoding:
+        text.announce(name)
+    format = format or _recognise(text.start, plain_name.endswith(".json"), options)
     if format in ("lines", "fasttext"):
-        return open_lines(name, format, blocks)
+        return open_lines(name, format, text)
     if format in ("csv", "tsv"):
         from .delimited import open_delimited
 
-        return open_delimited(name, format, start, blocks, options)
+        return open_delimited(name, format, text, options)
     from .records import open_json, open_jsonl
 
-    if format == "json" or re.match(rb"\s*\[\s*\{", start):
-        return open_json(name, blocks)
-    return open_jsonl(name, start, blocks, options.whole)
+    if format == "json" or re.match(rb"\s*\[\s*\{", text.start):
+        return open_json(name, text)
+    return open_jsonl(name, text, options.whole)
 
 
 def _recognise(start: bytes, named_json: bool, options: ReadOptions) -> str:

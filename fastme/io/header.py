@@ -39,15 +39,15 @@ class Header(NamedTuple):
             if cell and cell != name:
                 log.warning(f"{source}: the name {cell!r} is repeated; one is now {name!r}")
 
-    def check_spill(self, table: pa.Table, rows_before: int) -> None:
-        """Refuse values to the right of the last named column."""
+    def check_spill(self, table: pa.Table, where: str = "") -> None:
+        """Refuse values to the right of the last named column. `where` places the table."""
         for name in self.names[len(self.columns) :]:
             filled = pc.not_equal(pc.utf8_trim_whitespace(table[name].cast(pa.string())), "")
-            rows = [rows_before + row + 1 for row in pc.indices_nonzero(filled).to_pylist()]
+            rows = [row + 1 for row in pc.indices_nonzero(filled).to_pylist()]
             if rows:
                 raise ValueError(
-                    f"data rows {listing(rows)} spill into column {name}, which has no name; "
-                    "mend those rows or name the column"
+                    f"data rows {listing(rows)}{where} spill into column {name}, which has no "
+                    "name; mend those rows or name the column"
                 )
 
 

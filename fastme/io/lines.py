@@ -1,38 +1,45 @@
 """One document a line, with or without fastText's `__label__` words."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .source import Source
-from .stream import Block
+from .source import Pending, Source
+from .stream import Block, Text
 
 LABEL_PREFIX = "__label__"
 _SPACE = r"\s\v\x1c-\x1f\x{85}\pZ"  # what Arrow's utf8_split_whitespace splits at
 _LABEL = f"(^|[{_SPACE}]){LABEL_PREFIX}[^{_SPACE}]*"
 
 
-def open_lines(name: str, format: str, blocks: Iterator[Block]) -> Source:
-    def read(names: Sequence[str]) -> Iterator[pa.Table]:
-        for block in blocks:
-            lines = _split(block.data)
-            columns = {"text": lines}
-            if format == "fasttext":
-                texts = pc.replace_substring_regex(lines, _LABEL, "")
-                columns["text"] = pc.utf8_trim_whitespace(texts)
-                if "label" in names:
-                    columns["label"] = _labels(lines)
-            yield pa.table(columns).select(names)
+def open_lines(name: str, format: str, text: Text) -> Source:
+    def table(block: Block, names: Sequence[str]) -> pa.Table:
+        lines = split_lines(block)
+        columns = {"text": lines}
+        if format == "fasttext":
+            columns["text"] = pc.utf8_trim_whitespace(pc.replace_substring_regex(lines, _LABEL, ""))
+            if "label" in names:
+                columns["label"] = _labels(lines)
+        return pa.table(columns).select(names)
 
-    return Source(name, format, ["text", "label"] if format == "fasttext" else ["text"], read)
+    def batches(names: Sequence[str], span: range | None = None) -> Iterator[Pending]:
+        return (partial(table, block, names) for block in text.blocks(span))
+
+    columns = ["text", "label"] if format == "fasttext" else ["text"]
+    return Source(name, format, columns, batches, spans=text.spans)
 
 
-def _split(data: bytes) -> pa.Array:
-    # Only LF and CRLF end a line: U+2028, form feed and NUL are text.
-    whole = pa.array([data.replace(b"\r\n", b"\n")[:-1]], pa.binary())
-    return pc.split_pattern(whole, "\n").flatten().view(pa.string())
+def split_lines(block: Block) -> pa.Array:
+    """Only LF and CRLF end a line: U+2028, form feed and NUL are text."""
+    block.check()
+    lines = pc.split_pattern(block.as_array(), "\n").flatten()[:-1]
+    crlf = pc.ends_with(lines, "\r")
+    if not crlf.true_count:
+        return lines
+    return pc.if_else(crlf, pc.utf8_slice_codeunits(lines, 0, -1), lines)
 
 
 def _labels(lines: pa.Array) -> pa.Array:

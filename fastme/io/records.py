@@ -4,50 +4,68 @@ Arrow parses only the wanted fields of a block. A block it cannot take (a field 
 a broken line) goes through the `json` module, which copes or names the line.
 """
 
+import io
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.json
 
-from .source import Source, listing, log, to_column, to_json
-from .stream import Block
+from .source import Pending, Source, listing, log, slices, to_column, to_json
+from .stream import Block, Text, read_whole
 
 Record = dict[str, Any]
+Keys = tuple[str, ...]  # from a record down to a value
 _SAMPLE_RECORDS = 1000
-_NATIVE_TYPES = (pa.string(), pa.int64(), pa.float64(), pa.bool_(), pa.list_(pa.string()))
 
 
-def open_jsonl(name: str, start: bytes, blocks: Iterator[Block], whole: bool) -> Source:
+def open_jsonl(name: str, text: Text, whole: bool) -> Source:
     """With `whole`, every field is wanted, so one that the first records lack is an error."""
-    sample = list(islice(_records(Block(1, start)), None if whole else _SAMPLE_RECORDS))
+    start = Block(memoryview(text.start))
+    sample = list(islice(_records(start), _SAMPLE_RECORDS))
+    if whole and len(sample) == _SAMPLE_RECORDS:
+        known = _table(name, sample, _names(sample)[0], quiet=True).schema
+        if _parse_natively(start, known, strict=True) is None:
+            sample = list(_records(start))
     columns, nested = _names(sample)
 
-    def read(names: Sequence[str]) -> Iterator[pa.Table]:
+    def table(block: Block, names: Sequence[str], schema: pa.Schema, strict: bool) -> pa.Table:
+        found = _parse_natively(block, schema, strict)
+        if found is not None:
+            return pa.table({name: _field(found, keys_of(name)) for name in names})
+        records = list(_records(block))
+        if whole and (late := sorted(set().union(*records) - set(columns))):
+            raise ValueError(
+                f"the fields {listing(late)} first appear after line {block.line_at(0)}; "
+                "name the fields to keep"
+            )
+        return _table(name, records, names)
+
+    def keys_of(name: str) -> Keys:
+        return (name,) if name in columns else nested[name]
+
+    def batches(names: Sequence[str], span: range | None = None) -> Iterator[Pending]:
         schema = _table(name, sample, names, quiet=True).schema
-        native = all(field.name in columns and field.type in _NATIVE_TYPES for field in schema)
-        for block in blocks:
-            table = _parse_natively(block, schema, whole) if native else None
-            if table is None:
-                records = list(_records(block))
-                late = sorted(set().union(*records) - set(columns)) if whole else []
-                if late:
-                    raise ValueError(
-                        f"the fields {listing(late)} first appear after line {block.line}; "
-                        "name the fields to keep"
-                    )
-                table = _table(name, records, names)
-            yield table
+        # Arrow may skip unknown fields only if no object is wanted whole.
+        strict = whole or any("struct<" in str(kind) for kind in schema.types)
+        if strict:
+            schema = _table(name, sample, columns, quiet=True).schema
+        else:
+            schema = pa.schema(_nest({keys_of(field.name): field.type for field in schema}))
+        return (partial(table, block, names, schema, strict) for block in text.blocks(span))
 
-    return Source(name, "jsonl", columns, read, nested)
+    return Source(name, "jsonl", columns, batches, list(nested), spans=text.spans)
 
 
-def open_json(name: str, blocks: Iterator[Block]) -> Source:
+def open_json(name: str, text: Text) -> Source:
     """Read a list of objects, alone or as the only list inside an object."""
-    records = _loads(b"".join(block.data for block in blocks) or b"[]", 1)
+    data = read_whole(block.data for block in text.blocks()) or b"[]"
+    records = _loads(data, Block(memoryview(data)), 0)
     if isinstance(records, dict):
         lists = [
             value
@@ -58,62 +76,88 @@ def open_json(name: str, blocks: Iterator[Block]) -> Source:
     if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
         raise ValueError('a list of objects is expected, such as [{"text": "...", "label": "..."}]')
 
-    def read(names: Sequence[str]) -> Iterator[pa.Table]:
-        yield _table(name, records, names)
+    def batches(names: Sequence[str], span: range | None = None) -> Iterator[Pending]:
+        return slices(_table(name, records, names))
 
     columns, nested = _names(records)
-    return Source(name, "json", columns, read, nested)
+    return Source(name, "json", columns, batches, list(nested))
 
 
-def _parse_natively(block: Block, schema: pa.Schema, whole: bool) -> pa.Table | None:
+def _nest(leaves: dict[Keys, pa.DataType]) -> list[pa.Field]:
+    """The fields that lead to these values, and no others."""
+    fields = []
+    for key in dict.fromkeys(keys[0] for keys in leaves):
+        below = {keys[1:]: kind for keys, kind in leaves.items() if keys[0] == key}
+        fields.append(pa.field(key, below[()] if () in below else pa.struct(_nest(below))))
+    return fields
+
+
+def _field(table: pa.Table, keys: Keys) -> pa.ChunkedArray:
+    return pc.struct_field(table[keys[0]], list(keys[1:])) if keys[1:] else table[keys[0]]
+
+
+def _parse_natively(block: Block, schema: pa.Schema, strict: bool) -> pa.Table | None:
+    if not re.match(rb"\s*\{", block.data):
+        return None
     try:
         table = pyarrow.json.read_json(
             pa.BufferReader(block.data),
             pyarrow.json.ReadOptions(use_threads=False, block_size=len(block.data) + 1),
             pyarrow.json.ParseOptions(
-                explicit_schema=schema, unexpected_field_behavior="error" if whole else "ignore"
+                explicit_schema=schema, unexpected_field_behavior="error" if strict else "ignore"
             ),
         )
-        table.validate(full=True)  # an escaped lone surrogate gives invalid UTF-8
+        for column in table.columns:
+            column.validate(full=True)  # a stray byte or an escaped lone surrogate is not UTF-8
     except pa.ArrowException:
         return None
     return table
 
 
-def _loads(data: bytes, line: int) -> Any:
+def _loads(data: bytes | bytearray, block: Block, offset: int) -> Any:
+    """Parse `data`, which is at `offset` in `block`."""
     try:
         return json.loads(data.decode(), strict=False)
+    except UnicodeDecodeError:
+        block.check()
+        raise
     except json.JSONDecodeError as error:
+        line = block.line_at(offset) + error.lineno - 1
         raise ValueError(
-            f"line {line + error.lineno - 1} is not valid JSON ({error.msg}: column {error.colno})"
+            f"line {line} is not valid JSON ({error.msg}: column {error.colno})"
         ) from None
     except RecursionError:
-        raise ValueError(f"the JSON at line {line} is nested too deeply") from None
+        raise ValueError(f"the JSON at line {block.line_at(offset)} is nested too deeply") from None
 
 
 def _records(block: Block) -> Iterator[Record]:
-    for number, line in enumerate(block.data.split(b"\n"), block.line):
-        if line.strip():
-            record = _loads(line, number)
+    offset = 0
+    for line in io.BytesIO(block.data):
+        if not line.isspace():
+            record = _loads(line[:-1], block, offset)
             if not isinstance(record, dict):
-                raise ValueError(f'line {number} is not a JSON object such as {{"text": "..."}}')
+                raise ValueError(
+                    f'line {block.line_at(offset)} is not a JSON object such as {{"text": "..."}}'
+                )
             yield record
+        offset += len(line)
 
 
-def _names(records: Iterable[Record]) -> tuple[list[str], list[str]]:
+def _names(records: Iterable[Record]) -> tuple[list[str], dict[str, Keys]]:
     """The top-level fields, and the dotted paths below them."""
 
-    def paths(record: Record) -> Iterator[str]:
+    def paths(record: Record) -> Iterator[Keys]:
         for key, value in record.items():
             if isinstance(value, dict):
-                yield from (f"{key}.{path}" for path in (*value, *paths(value)))
+                yield from ((key, inner) for inner in value)
+                yield from ((key, *keys) for keys in paths(value))
 
     columns: Record = {}
-    nested: Record = {}
+    nested: dict[Keys, None] = {}
     for record in records:
         columns.update(record)
         nested.update(dict.fromkeys(paths(record)))
-    return list(columns), list(nested)
+    return list(columns), {".".join(keys): keys for keys in nested}
 
 
 def _lookup(record: Any, path: str) -> Any:

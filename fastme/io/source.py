@@ -3,15 +3,25 @@
 import json
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, Protocol
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..feed import BATCH_BYTES
+from ..parallel import cut, offsets_of
 
 # Readers report here every guess they make and every row they set aside.
 log = logging.getLogger("fastme.io")
 
 BATCH_ROWS = 8192
+
+# Parses one batch. Call it once, on any thread and in any order, even after its source is closed.
+Pending = Callable[[], pa.Table]
 
 
 @dataclass(frozen=True)
@@ -27,16 +37,55 @@ class ReadOptions:
     parallel: bool = False  # the files are the line-aligned columns of one table
 
 
+class Batches(Protocol):
+    def __call__(self, names: Sequence[str], span: range | None = None) -> Iterator[Pending]: ...
+
+
 @dataclass(frozen=True)
 class Source:
-    """An open input. `read(names)` may be called once, and yields those columns in batches."""
+    """An open input, to be read once.
+
+    `batches(names)` does only the work that has to be in order, and yields a function for each
+    batch of those columns, of about `BATCH_BYTES`. `spans(size)` cuts the input into stretches of
+    about that size, if it can be cut; `batches(names, span)` then reads one.
+    """
 
     name: str
     format: str
     columns: Sequence[str]
-    read: Callable[[Sequence[str]], Iterator[pa.Table]]
-    nested: Sequence[str] = ()  # dotted paths into the columns, which `read` also takes
+    batches: Batches
+    nested: Sequence[str] = ()  # dotted paths into the columns, which `batches` also takes
     header: bool = True  # False: the columns are named by their numbers
+    spans: Callable[[int], Sequence[range]] = lambda size: ()
+
+    def read(self, names: Sequence[str]) -> Iterator[pa.Table]:
+        """The batches, parsed on this thread."""
+        return (parse() for parse in self.batches(names))
+
+
+class FileError(ValueError):
+    """Bad input, with its file already named."""
+
+
+@contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Put a file's name before the errors of a block, once."""
+    try:
+        yield
+    except (FileError, MemoryError):
+        raise
+    except (ValueError, pa.ArrowException) as error:
+        raise FileError(f"{name}: {error}") from None
+
+
+def slices(table: pa.Table) -> Iterator[Pending]:
+    """The batches of a table that had to be read whole."""
+    sizes = np.full(len(table), 8 * table.num_columns)
+    for column in table.columns:
+        if pa.types.is_string(column.type):
+            sizes += pc.binary_length(column).fill_null(0).to_numpy()
+    for rows in cut(offsets_of(sizes), BATCH_BYTES):
+        yield partial(table.slice, rows.start, rows.stop - rows.start)
 
 
 def fold(name: str) -> str:

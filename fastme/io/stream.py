@@ -1,53 +1,121 @@
-"""From a path to blocks of valid UTF-8."""
+"""From a path to blocks of whole lines in UTF-8."""
 
 import codecs
 import importlib
 import io
+import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from itertools import chain
 from typing import IO, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
+from ..feed import BATCH_BYTES
+from ._rows import whole_lines
 from .source import log
 
-BLOCK_BYTES = 4 << 20
+BLOCK_BYTES = BATCH_BYTES
 MAX_ROW_BYTES = 256 << 20
-COMPRESSED_ENDINGS = (".gz", ".bz2", ".xz", ".zst")
-_SIGNATURES = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh\d1AY&SY", "lzma": rb"\xfd7zXZ\0"}
+MAX_WHOLE_BYTES = 2 << 30  # for the formats that cannot be read in pieces
+COMPRESSED_ENDINGS = (".gz", ".bz2", ".xz", ".zst", ".zstd")
+_SIGNATURES = {"isal.igzip": rb"\x1f\x8b", "bz2": rb"BZh\d1AY&SY", "lzma": rb"\xfd7zXZ\0"}
+_ZSTD = rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"  # a frame, or one to skip, as pzstd writes
+
+# Returns its argument followed by more text, or by nothing at the end.
+_Extend = Callable[[memoryview], memoryview]
 
 
 class Block(NamedTuple):
-    """Whole lines of UTF-8, ending in a newline."""
+    """Whole lines, ending in a newline. They are meant to be UTF-8: see `check`."""
 
-    line: int  # the number of the first, from 1
-    data: bytes
+    data: memoryview
+    line: int = 1  # the number of the first, counted from where reading began
+    skipped: Callable[[], int] = int  # counts the lines before that; only a message needs them
 
     def line_at(self, offset: int) -> int:
-        return self.line + self.data.count(b"\n", 0, offset)
+        return self.skipped() + self.line + whole_lines(self.data[:offset])[1]
+
+    def after(self, size: int) -> "Block":
+        line = self.line + whole_lines(self.data[:size])[1]
+        return self._replace(data=self.data[size:], line=line)
+
+    def as_array(self) -> pa.Array:
+        """One string, over the same memory."""
+        buffers = pa.py_buffer(np.array([0, len(self.data)], np.int32)), pa.py_buffer(self.data)
+        return pa.StringArray.from_buffers(1, *buffers)
+
+    def check(self) -> None:
+        try:
+            self.as_array().validate(full=True)
+        except pa.ArrowInvalid:
+            try:
+                str(self.data, "utf-8")
+            except UnicodeDecodeError as error:
+                raise _invalid(self.line_at(error.start), "utf-8") from None
 
 
-def open_binary(path: str, stack: ExitStack) -> IO[bytes]:
-    """Open a file, or standard input for "-", and undo any compression."""
+def is_pipe(path: str) -> bool:
+    """Whether only this process can read the path, and only once."""
+    own = path == "-" or path.startswith(("/dev/stdin", "/dev/fd/", "/proc/self/"))
+    return own or (os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path)))
+
+
+def open_binary(path: str, stack: ExitStack) -> tuple[IO[bytes], bool]:
+    """Open a file, or standard input for "-", and undo any compression. Also tell whether the
+    bytes can be had again from the path, at the same offsets."""
     raw = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))  # noqa: SIM115
     start = raw.peek(10)  # type: ignore[union-attr]
     for module, signature in _SIGNATURES.items():
         if re.match(signature, start):
-            return stack.enter_context(importlib.import_module(module).open(raw))
-    if start.startswith(b"\x28\xb5\x2f\xfd"):
-        return stack.enter_context(io.BufferedReader(pa.CompressedInputStream(raw, "zstd")))
-    return raw
+            return stack.enter_context(importlib.import_module(module).open(raw)), False
+    if re.match(_ZSTD, start):
+        return stack.enter_context(io.BufferedReader(pa.CompressedInputStream(raw, "zstd"))), False
+    return raw, not is_pipe(path)
 
 
-def read_chunks(stream: IO[bytes]) -> Iterator[bytes]:
+@contextmanager
+def intact() -> Iterator[None]:
+    """Around a read: each decompressor has its own kinds of error."""
     try:
-        while chunk := stream.read(BLOCK_BYTES):
-            yield chunk
-    except Exception as error:  # each decompressor has its own kinds
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:
         raise ValueError(f"the file is damaged or cut short ({error})") from None
+
+
+def read(stream: IO[bytes], size: int) -> bytes:
+    with intact():
+        return stream.read(size)
+
+
+def read_whole(chunks: Iterator[bytes] | Iterator[memoryview]) -> bytearray:
+    whole = bytearray()
+    for chunk in chunks:
+        check_whole_size(len(whole) + len(chunk))
+        whole += chunk
+    return whole
+
+
+def check_whole_size(size: int) -> None:
+    if size > MAX_WHOLE_BYTES:
+        raise ValueError(
+            f"it has to be read whole, and is over the limit of {MAX_WHOLE_BYTES >> 30} GB; "
+            "write JSONL, CSV or a plain Parquet file"
+        )
+
+
+def check_row_size(size: int, block: Block) -> None:
+    """For a row that starts `block`."""
+    if size > MAX_ROW_BYTES:
+        raise ValueError(
+            f"the row at line {block.line_at(0)} is over the limit of {MAX_ROW_BYTES >> 20} MB"
+        )
 
 
 def detect_encoding(data: bytes) -> str:
@@ -64,57 +132,134 @@ def detect_encoding(data: bytes) -> str:
     return "utf-8" if name == "ascii" else name
 
 
-def decode(chunks: Iterable[bytes], encoding: str) -> Iterator[Block]:
-    """Recode to UTF-8 and cut at line ends. A byte-order mark is dropped."""
-    decoder = codecs.getincrementaldecoder(encoding)()
-    line, rest, line_end = 1, b"", b""
-    for chunk in chain(chunks, [b""]):
-        try:
-            data = rest + decoder.decode(chunk, final=not chunk).encode()
-        except UnicodeDecodeError as error:
-            line += error.object[: error.start].decode(encoding, "replace").count("\n")
-            raise ValueError(
-                f"line {line} is not valid {encoding}; name the file's encoding with --encoding"
-            ) from None
-        if not line_end:
-            data = data.removeprefix(codecs.BOM_UTF8)
-            line_end = b"\n" if b"\n" in data else b"\r" if b"\r" in data[:-1] else b""
-        if line_end == b"\r":
-            data = data.replace(b"\r", b"\n")
-        if data and not chunk and not data.endswith(b"\n"):
-            data += b"\n"
-        end = data.rfind(b"\n") + 1
-        if end:
-            yield Block(line, data[:end])
-            line += data.count(b"\n")
-        rest = data[end:]
-        check_row_size(rest, line)
+def _invalid(line: int, encoding: str) -> ValueError:
+    return ValueError(
+        f"line {line} is not valid {encoding}; name the file's encoding with --encoding"
+    )
 
 
-def check_row_size(row: bytes, line: int) -> None:
-    if len(row) > MAX_ROW_BYTES:
-        raise ValueError(f"the row at line {line} is over the limit of {MAX_ROW_BYTES >> 20} MB")
+class Text:
+    """The lines of a stream. `start` is the first of them, to look at."""
+
+    def __init__(self, stream: IO[bytes], encoding: str | None, path: str | None = None) -> None:
+        """`path` is where the same bytes can be read again, if anywhere."""
+        head = read(stream, BLOCK_BYTES)
+        _refuse_binary(head)
+        self.encoding = codecs.lookup(encoding or detect_encoding(head)).name
+        if self.encoding in ("utf-8", "utf-8-sig") and (b"\n" in head or b"\r" not in head):
+            self.path = path
+            blocks = _cut(head.removeprefix(codecs.BOM_UTF8), _reader(stream))
+        else:
+            self.path = None
+            blocks = _cut(b"", _recoder(head, stream, self.encoding))
+        seen, size = [], 0
+        for block in blocks:
+            seen.append(block)
+            check_row_size(size := size + len(block.data), seen[0])
+            if re.search(rb"\S", block.data):
+                break
+        self.start = b"".join(block.data for block in seen)
+        self._blocks = chain(iter(seen), blocks)
+
+    def spans(self, size: int) -> list[range]:
+        """Ranges of about `size` bytes that can be read apart; none if the file has to be whole."""
+        total = os.path.getsize(self.path) if self.path else 0
+        count = -(-total // size)
+        return [range(total * i // count, total * (i + 1) // count) for i in range(count)]
+
+    def blocks(self, span: range | None = None) -> Iterator[Block]:
+        """All the lines, or those that start in a span."""
+        if span is None:
+            yield from self._blocks
+            return
+        assert (path := self.path)
+        with open(path, "rb") as file:
+            stop, start = _line_start(file, span.stop), _line_start(file, span.start)
+
+            @cache
+            def skipped() -> int:
+                with open(path, "rb") as again:
+                    return sum(whole_lines(b.data)[1] for b in _cut(b"", _reader(again, start)))
+
+            yield from _cut(b"", _reader(file, max(0, stop - start)), skipped)
+
+    def announce(self, name: str) -> None:
+        if not self.encoding.startswith("utf"):
+            log.info(f"{name}: read as {self.encoding}; --encoding overrides this")
 
 
-def text_blocks(
-    name: str, chunks: Iterator[bytes], encoding: str | None
-) -> tuple[bytes, Iterator[Block]]:
-    """Return the start of the text, to look at, and all the blocks."""
-    start = next(chunks, b"")
-    if start[257:263] in (b"ustar\0", b"ustar ") and b"\0" in start[:257]:
+def _refuse_binary(head: bytes) -> None:
+    if head[257:263] in (b"ustar\0", b"ustar ") and b"\0" in head[:257]:
         raise ValueError("this is an archive; unpack it first")
-    if start.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
+    if head.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         raise ValueError("this is an archive or a workbook; unpack it, or pass --format xlsx")
-    if start.startswith(b"PAR1\x15"):
+    if head.startswith(b"PAR1\x15"):
         raise ValueError("this is a Parquet file; pass --format parquet")
-    if encoding is None:
-        encoding = detect_encoding(start)
-        if not encoding.startswith("utf"):
-            log.info(f"{name}: read as {encoding}; --encoding overrides this")
-    blocks = decode(chain([start] if start else [], chunks), encoding)
-    seen = []
-    for block in blocks:
-        seen.append(block)
-        if not block.data.isspace():
+
+
+def _line_start(file: IO[bytes], offset: int) -> int:
+    """Go to the first line that starts at or after `offset`."""
+    file.seek(max(0, offset - 1))
+    if not offset:
+        return file.seek(3 if file.read(3) == codecs.BOM_UTF8 else 0)
+    while (piece := file.readline(BLOCK_BYTES)) and not piece.endswith(b"\n"):
+        pass
+    return file.tell()
+
+
+def _reader(stream: IO[bytes], left: int = sys.maxsize) -> _Extend:
+    """Reads at most `left` bytes, straight into the memory that the parsers will see."""
+
+    def extend(rest: memoryview) -> memoryview:
+        nonlocal left
+        kept = len(rest)
+        room = min(left, max(BLOCK_BYTES, min(kept, MAX_ROW_BYTES + 1 - kept)))
+        data = memoryview(pa.allocate_buffer(kept + room)).cast("B")
+        data[:kept] = rest
+        with intact():
+            size = stream.readinto(data[kept:])  # type: ignore[attr-defined]
+        left = left - size if size == room else 0  # a terminal reports its end only once
+        return data[: kept + size]
+
+    return extend
+
+
+def _recoder(head: bytes, stream: IO[bytes], encoding: str) -> _Extend:
+    """Recodes to UTF-8. In a file with no LF, CR ends the lines."""
+    decoder, line, line_end = codecs.getincrementaldecoder(encoding)(), 1, ""
+
+    def extend(rest: memoryview) -> memoryview:
+        nonlocal head, line, line_end
+        while True:
+            chunk, head = head or read(stream, max(BLOCK_BYTES, len(rest))), b""
+            try:
+                text = decoder.decode(chunk, final=not chunk)
+            except UnicodeDecodeError as error:
+                line += error.object[: error.start].decode(encoding, "replace").count("\n")
+                raise _invalid(line, encoding) from None
+            if not line_end:
+                text = text.removeprefix("\ufeff")
+                line_end = "\n" if "\n" in text else "\r" if "\r" in text[:-1] else ""
+            if line_end == "\r":
+                text = text.replace("\r", "\n")
+            line += text.count("\n")
+            if text or not chunk:
+                return memoryview(bytes(rest) + text.encode())
+
+    return extend
+
+
+def _cut(head: bytes, extend: _Extend, skipped: Callable[[], int] = int) -> Iterator[Block]:
+    rest = Block(memoryview(head), 1, skipped)
+    while True:
+        size, count = whole_lines(rest.data)
+        if size:
+            yield rest._replace(data=rest.data[:size])
+            rest = Block(rest.data[size:], rest.line + count, skipped)
+        check_row_size(len(rest.data), rest)
+        data = extend(rest.data)
+        if len(data) == len(rest.data):
             break
-    return b"".join(block.data for block in seen), chain(seen, blocks)
+        rest = rest._replace(data=data)
+    if rest.data:
+        yield rest._replace(data=memoryview(bytes(rest.data) + b"\n"))
