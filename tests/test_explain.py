@@ -152,8 +152,13 @@ def test_top_terms_speak_for_their_class(name):
     assert [own["label"] for own in top] == clf.classes_.tolist()
     for own in top:
         weights = [term["weight"] for term in own["terms"]]
-        assert 2 <= len(weights) <= 3 and sorted(weights, reverse=True) == weights
+        assert 1 <= len(weights) <= 3 and sorted(weights, reverse=True) == weights
         text = own["terms"][0]["text"]
+        if name == "characters":  # part of a word, which cannot be scored alone
+            assert {y for x, y in zip(TEXTS, LABELS, strict=True) if text in x.lower()} == {
+                own["label"]
+            }
+            continue
         if clf.model_.n_fields == 2:
             text = (None, text) if own["terms"][0]["field"] else (text, None)
         assert sum(term["contribution"] for term in clf.explain(text, own["label"])["terms"]) > 0

@@ -48,13 +48,20 @@ def _effects(model: LinearModel, columns: np.ndarray, contrast: np.ndarray) -> n
 
 
 def ranked_terms(model: LinearModel, n: int) -> list[list[dict[str, Any]]]:
-    """By weight. The penalty lets a weight grow only with the rows that support it."""
+    """By the weight above the classes' mean, times the root of the term's scale.
+
+    The penalty lets a weight grow only with the rows that support it, so weights alone favour
+    words that are everywhere; times the whole scale, they favour rare ones.
+    """
     vocabularies, n_classes = model.vocabularies, len(model.classes)
+    roots = np.sqrt(model.weighting.scales)
     if (lists := _sparse(model)) is not None:
         return [
-            leading(vocabularies, model.weights[entries], n, terms)
+            leading(vocabularies, model.weights[entries] * roots[terms], n, terms)
             for terms, entries in by_class(lists, n_classes)
         ]
+    weights = model.weights[:, :n_classes]
     if len(model.fallback) < n_classes:
-        return [leading(vocabularies, sign * model.weights[:, 0], n) for sign in (-1, 1)]
-    return [leading(vocabularies, model.weights[:, c], n) for c in range(n_classes)]
+        return [leading(vocabularies, sign * weights[:, 0] * roots, n) for sign in (-1, 1)]
+    means = weights.mean(axis=1)
+    return [leading(vocabularies, (own - means) * roots, n) for own in weights.T]

@@ -57,23 +57,28 @@ def likelihood(model: NgramModel, row: Row, contrast: np.ndarray) -> Credits:
     return found
 
 
-def _probabilities(models: LanguageModels, order: int) -> Iterator[np.ndarray]:
-    """Each class's probability of each n-gram of this order; 0 for the other n-grams."""
-    links, n_classes = models.links, len(models.root_backoffs)
-    size = links.bounds[order]
-    for c, (grams, entries) in enumerate(by_class(_lists(models, GAIN), n_classes)):
-        values = np.zeros((size, 2))
-        values[grams[grams < size]] = models.values[entries[grams < size]]
-        logs, own = values[:, GAIN], slice(links.bounds[1])  # of the last word, given the others
-        logs[own] += models.log_floor[:-1] + models.root_backoffs[c]
-        joint = logs.copy()
-        for n in range(1, order):
-            own = slice(links.bounds[n], links.bounds[n + 1])
-            logs[own] += logs[links.suffixes[own]] + values[links.prefixes[own], BACKOFF]
-            joint[own] = joint[links.prefixes[own]] + logs[own]
-        probabilities = np.zeros(size)
-        probabilities[own] = np.exp(joint[own])
-        yield probabilities
+def _frequencies(models: LanguageModels, spelled: bool) -> Iterator[np.ndarray]:
+    """Each class's share of each word, or if `spelled` of each longest n-gram.
+
+    Kneser-Ney's short n-grams do not follow frequency, so the counts are recovered from the gains:
+    exp(gain) − 1 is about count / (distinct words after the history · P(word | shorter history)).
+    """
+    links, bounds = models.links, models.links.bounds
+    for c, (grams, entries) in enumerate(by_class(_lists(models, GAIN), len(models.root_backoffs))):
+        orders, prefixes, suffixes = links.within(grams)
+        gains, backoffs = models.values[entries].T.astype(float)
+        logs, counts = np.zeros((2, len(grams)))
+        for n, own in enumerate(orders):
+            lower = logs[suffixes[own]] if n else models.log_floor[grams[own]]
+            logs[own] = (
+                lower + gains[own] + (backoffs[prefixes[own]] if n else models.root_backoffs[c])
+            )
+            followers = np.bincount(prefixes[own])[prefixes[own]]
+            counts[own] = 1 + np.expm1(gains[own]) * followers * np.exp(lower)
+        counted = (grams >= bounds[-2]) | links.opening[grams]
+        terms = grams[counted] if spelled else links.last_words[grams[counted]]
+        counts = np.bincount(terms, counts[counted], bounds[-1 if spelled else 1])
+        yield counts / max(1, counts.sum())
 
 
 def ranked_terms(model: NgramModel, n: int) -> list[list[dict[str, Any]]]:
@@ -81,8 +86,7 @@ def ranked_terms(model: NgramModel, n: int) -> list[list[dict[str, Any]]]:
     spelled = model.settings["unit"] == "char"
     found: list[list[dict[str, Any]]] = [[] for _ in model.classes]
     for i, models in enumerate(model.fields):
-        order = models.terms.order if spelled else 1
-        weights = distinctive(partial(_probabilities, models, order))
+        weights = distinctive(partial(_frequencies, models, spelled))
         for terms, own in zip(found, weights, strict=True):
             terms += leading([models.terms], own, n, fields=[i], spaced=not spelled)
     return [sorted(terms, key=lambda term: -term["weight"])[:n] for terms in found]

@@ -1,6 +1,8 @@
 """Each class's leading terms, by name."""
 
+import unicodedata
 from collections.abc import Callable, Iterator
+from string import punctuation
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ from fastme.features.terms import Terms
 # A term's weight in a generative model is p^POWER · log(p / its p in the other classes). At 1 that
 # is its share of their divergence, which puts "the" first; at 0 the rarest words lead.
 POWER = 0.5
+OWN_SHARE = 0.1  # of the other classes' p, so that a word they never saw has a bounded ratio
 
 
 def by_class(lists: Rows, count: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -29,8 +32,8 @@ def distinctive(probabilities: Callable[[], Iterator[np.ndarray]]) -> Iterator[n
         total, count = total + own, count + 1
     tiny = np.finfo(np.float32).tiny
     for own in probabilities():
-        others = (total - own).clip(tiny) / (count - 1)
-        yield own**POWER * np.log(own.clip(tiny) / others)
+        others = (1 - OWN_SHARE) * (total - own) / (count - 1) + OWN_SHARE * own
+        yield own**POWER * np.log(own.clip(tiny) / others.clip(tiny))
 
 
 def leading(
@@ -67,7 +70,8 @@ def _falling(weights: np.ndarray, batch: int) -> Iterator[int]:
 
 
 def _name(terms: Terms, term: int, spaced: bool) -> str:
-    """Empty for what tells a person little: a character n-gram, or a term with an edge."""
+    """Empty for what tells a person little: a character n-gram, a term with an edge, or one with
+    a punctuation mark."""
     if term >= terms.first_gram:
         return ""
     ids = [term]
@@ -75,5 +79,12 @@ def _name(terms: Terms, term: int, spaced: bool) -> str:
         ids[:1] = terms.pairs[ids[0] - len(terms.words)].tolist()
     parts = [terms.words.take(np.array([i])) for i in ids]
     words = [part.words()[0] for part in parts]
+    if any(map(_is_punctuation, words)):
+        return ""
     spaced = spaced and not all(part.unspaced()[0] for part in parts)
     return (" " * spaced).join(words) if all(words) else ""
+
+
+def _is_punctuation(word: str) -> bool:
+    """Emoji are not."""
+    return len(word) == 1 and (word in punctuation or unicodedata.category(word)[0] == "P")
