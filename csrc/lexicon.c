@@ -1,7 +1,11 @@
 #include "lexicon.h"
 
+#include <sys/random.h>
+#include <unistd.h>
+
 #define INLINE_BYTES 11
 #define LONG_WORD 0xFF000000u
+#define FEW_BITS 8 /* the smallest table; its chains are short whatever the words */
 #define BATCH 64 /* words hashed and prefetched before the first is looked up */
 
 FM_INLINE uint64_t mix(uint64_t a, uint64_t b) {
@@ -9,7 +13,7 @@ FM_INLINE uint64_t mix(uint64_t a, uint64_t b) {
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-FM_INLINE fm_slot key_of(const uint8_t *word, uint64_t length) {
+FM_INLINE fm_slot key_of(const uint8_t *word, uint64_t length, uint64_t seed) {
     static const uint8_t ones[2 * INLINE_BYTES + 1] = {255, 255, 255, 255, 255, 255,
                                                        255, 255, 255, 255, 255};
     if (FM_LIKELY(length <= INLINE_BYTES)) {
@@ -21,13 +25,14 @@ FM_INLINE fm_slot key_of(const uint8_t *word, uint64_t length) {
         memcpy(&tail_mask, ones + INLINE_BYTES - length + 8, 4);
         return (fm_slot){head & head_mask, (tail & tail_mask) | (uint32_t)(length + 1) << 24, 0};
     }
-    uint64_t hash = length;
+    uint64_t hash = length ^ seed;
     for (uint64_t at = 0; at + 8 < length; at += 8) hash = mix(hash ^ fm_head(word + at, 8), at);
     return (fm_slot){mix(hash ^ fm_head(word + length - 8, 8), length), LONG_WORD, 0};
 }
 
-FM_INLINE uint64_t hash_of(fm_slot key) {
-    return ((key.head ^ key.head >> 29) + key.tail * 0xD6E8FEB86659FD93u) * 0x9E3779B97F4A7C15u;
+FM_INLINE uint64_t hash_of(fm_slot key, uint64_t seed) {
+    uint64_t head = key.head ^ key.head >> 29 ^ seed;
+    return (head + key.tail * 0xD6E8FEB86659FD93u) * 0x9E3779B97F4A7C15u;
 }
 
 static int same_word(const fm_lexicon *lexicon, int32_t id, fm_spans words, int64_t i) {
@@ -38,20 +43,22 @@ static int same_word(const fm_lexicon *lexicon, int32_t id, fm_spans words, int6
 }
 
 int FM(fm_lexicon_reserve)(fm_lexicon *lexicon, int64_t count) {
-    int bits = FM_MAX(lexicon->bits, 8);
+    int bits = FM_MAX(lexicon->bits, FEW_BITS);
     while (3 * count > 1ll << bits) bits += bits < 16 ? 2 : 1;
     int64_t *offsets = fm_reserve(&lexicon->offsets, 8 * ((1ull << bits) / 3 + 2),
                                   lexicon->slots ? 8 * ((size_t)lexicon->count + 1) : 0);
     fm_slot *slots = offsets && count < INT32_MAX ? fm_allocate_zeros(sizeof *slots << bits) : NULL;
     if (!slots) return FM_NO_MEMORY;
     offsets[0] = 0;
+    uint64_t seed = 0;
+    if (bits > FEW_BITS && getentropy(&seed, sizeof seed)) seed = (uintptr_t)slots;
     for (int is_long = 0; is_long < 2; is_long++) {
         for (int32_t id = 0; id < lexicon->count; id++) {
             int64_t length;
             const uint8_t *word = fm_word(lexicon, id, &length);
             if ((length > 4) != is_long) continue;
-            fm_slot key = key_of(word, (uint64_t)length);
-            uint64_t at = hash_of(key) >> (64 - bits);
+            fm_slot key = key_of(word, (uint64_t)length, seed);
+            uint64_t at = hash_of(key, seed) >> (64 - bits);
             while (slots[at].tail) at = (at + 1) & ((1ull << bits) - 1);
             slots[at] = (fm_slot){key.head, key.tail, id};
         }
@@ -59,6 +66,7 @@ int FM(fm_lexicon_reserve)(fm_lexicon *lexicon, int64_t count) {
     free(lexicon->slots);
     lexicon->slots = slots;
     lexicon->bits = bits;
+    lexicon->seed = seed;
     return 0;
 }
 
@@ -81,13 +89,14 @@ FM_INLINE int look_up(fm_lexicon *lexicon, fm_spans words, int32_t *ids, int add
             return FM_NO_MEMORY;
         fm_slot *slots = lexicon->slots, *end = slots + (1ull << lexicon->bits);
         const int shift = 64 - lexicon->bits;
+        const uint64_t seed = lexicon->seed;
         fm_slot keys[BATCH], *homes[BATCH];
         for (int j = 0; j < size; j++) {
             uint32_t start = words.starts[first + j];
-            fm_slot key = key_of(words.bytes + start, words.ends[first + j] - start);
+            fm_slot key = key_of(words.bytes + start, words.ends[first + j] - start, seed);
             keys[j].head = key.head;
             keys[j].tail = key.tail;
-            __builtin_prefetch(homes[j] = slots + (hash_of(key) >> shift));
+            __builtin_prefetch(homes[j] = slots + (hash_of(key, seed) >> shift));
         }
         for (int j = 0; j < size; j++) {
             const int64_t i = first + j;

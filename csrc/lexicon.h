@@ -17,6 +17,7 @@ typedef struct {
     fm_slot *slots;
     int bits; /* there are 2^bits slots, at most a third of them used */
     int32_t count;
+    uint64_t seed; /* random, so that no text can be written to collide; no id depends on it */
     fm_buffer bytes, offsets;
 } fm_lexicon;
 

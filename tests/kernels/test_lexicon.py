@@ -1,4 +1,6 @@
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -54,3 +56,21 @@ def test_a_table_that_grows(simd):
 def test_bad_offsets_and_repeats_are_refused(offsets):
     with pytest.raises(ValueError, match="word list"):
         Lexicon(np.frombuffer(b"abab", np.uint8), np.array(offsets, np.int64))
+
+
+COLLIDING = """
+import numpy as np
+from fastme.text._scan import Lexicon
+
+# Undoes the unseeded hash of csrc/lexicon.c, for hashes that all have the same top bits.
+hashes = np.arange(10**6, dtype=np.uint64)
+mixed = hashes * np.uint64(pow(0x9E3779B97F4A7C15, -1, 2**64))
+mixed -= np.uint64((9 << 24) * 0xD6E8FEB86659FD93 % 2**64)
+words = mixed ^ mixed >> 29 ^ mixed >> 58
+print(len(Lexicon(words.view(np.uint8), np.arange(len(words) + 1) * 8)))
+"""
+
+
+def test_words_cannot_be_written_to_collide():
+    """In one chain they would take 5e11 probes."""
+    assert int(subprocess.check_output([sys.executable, "-c", COLLIDING], timeout=60)) == 10**6
