@@ -1,12 +1,8 @@
-"""One contract for the mixture and n-gram classifiers: awkward input, files and threads."""
+"""What the mixture and n-gram classifiers share, beyond tests/contract."""
 
-import os
 import pickle
-import signal
 import subprocess
 import sys
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -19,9 +15,7 @@ from sklearn.model_selection import cross_val_score
 import fastme
 from bench.corpora import generate
 from fastme import MixtureClassifier, NgramClassifier
-from fastme.models import mixture_training
 from fastme.store import container
-from fastme.text import corpus
 
 TEXTS = ["red apple", "ripe pear", "fast car", "old truck"]
 LABELS = ["fruit", "fruit", "vehicle", "vehicle"]
@@ -38,26 +32,6 @@ MAKERS = {
 @pytest.fixture(params=MAKERS)
 def make(request):
     return MAKERS[request.param]
-
-
-def test_no_known_word_gives_the_priors_and_abstains(make):
-    model = make(threshold=0.1).fit([*TEXTS, "apple pie"], [*LABELS, "fruit"])
-    blanks = ["", "   ", "zzz qqq"]
-    assert_allclose(model.predict_proba(blanks), [[0.6, 0.4]] * 3)
-    assert model.predict([*blanks, "old truck"]).tolist() == [None, None, None, "vehicle"]
-    assert model.predict([]).shape == (0,)
-
-
-@pytest.mark.parametrize("make", [MixtureClassifier, NgramClassifier])
-def test_unknown_words_lower_the_confidence(make):
-    alone, among = make().fit(TEXTS, LABELS).predict_proba(["apple", "zz qq apple xx yy"])[:, 0]
-    assert 0.5 < among < alone
-
-
-def test_long_texts_stay_finite(make):
-    model = make().fit([*TEXTS, "apple " * 100_000], [*LABELS, "fruit"])
-    logs = model.predict_log_proba(["car " * 10_000])
-    assert np.isfinite(logs).all() and np.exp(logs).sum() == pytest.approx(1)
 
 
 def test_many_classes_of_one_example_keep_their_order(make):
@@ -78,26 +52,14 @@ def test_a_missing_side(make):
         model.predict(["red apple"])
 
 
-def test_spellings_that_are_the_same(make):
+def test_numbers_are_masked(make):
     model = make().fit([*TEXTS, "café 1984"], [*LABELS, "fruit"])
-    for same in (
-        ["red apple", "red\napple", "red\r\napple\n", "RED APPLE", "ｒｅｄ ａｐｐｌｅ"],
-        ["café 1984", "cafe\u0301 b52"],
-    ):
-        scores = model.predict_joint_log_proba(same)
-        assert (scores == scores[0]).all()
-    assert make().fit(["我喜欢足球", "股票上涨了"], [0, 1]).predict(["足球比赛"]) == [0]
-    assert make().fit(["7 x", "9 y\ud800"], [0, 1]).predict(["7 x"]) == [0]
+    assert_array_equal(*model.predict_joint_log_proba(["café 1984", "café b52"]))
 
 
-def test_weights_are_counts(make):
-    def scores(texts, labels, weights=None):
-        return make().fit(texts, labels, weights).predict_joint_log_proba(TEXTS)
-
-    repeated = scores(TEXTS + TEXTS[:1] * 2, LABELS + LABELS[:1] * 2)
-    assert_allclose(scores([*TEXTS, "red van"], [*LABELS, "van"], [3, 1, 1, 1, 0]), repeated, 1e-5)
-    assert_allclose(scores(TEXTS, LABELS, [0.25] * 4), scores(TEXTS, LABELS))
-    assert np.isfinite(scores(TEXTS, LABELS, [1e300, 1, 1e-300, 1e-300])).all()
+def test_extreme_weights_stay_finite(make):
+    model = make().fit(TEXTS, LABELS, [1e300, 1, 1e-300, 1e-300])
+    assert np.isfinite(model.predict_joint_log_proba(TEXTS)).all()
 
 
 def test_the_order_and_container_of_the_rows_do_not_matter(make):
@@ -106,21 +68,9 @@ def test_the_order_and_container_of_the_rows_do_not_matter(make):
     assert_allclose(make().fit(series, LABELS[::-1]).predict_proba(TEXTS), expected, 1e-5)
 
 
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        ((TEXTS, ["a"] * 4), "only one class"),
-        (([], []), "no rows"),
-        ((TEXTS, LABELS[:3]), "4 texts but 3 labels"),
-        ((TEXTS, [["a"], ["a", "b"], ["b"], []]), "label"),
-        (([None, *TEXTS[1:]], LABELS), "row 0"),
-        ((TEXTS, LABELS, [1, -1, 1, 1]), "sample_weight of row 1"),
-        (("red apple", LABELS), "list of texts"),
-    ],
-)
-def test_bad_data(make, arguments, message):
-    with pytest.raises((ValueError, TypeError), match=message):
-        make().fit(*arguments)
+def test_label_sets_are_refused(make):
+    with pytest.raises((ValueError, TypeError), match="label"):
+        make().fit(TEXTS, [["a"], ["a", "b"], ["b"], []])
 
 
 @pytest.mark.parametrize(
@@ -166,35 +116,6 @@ def test_files_that_would_mislead_the_kernels_are_refused(make, tmp_path):
             container.write(path, header, arrays | {name: changed})
             with pytest.raises(ValueError, match="cannot load"):
                 fastme.load(path)
-
-
-def test_threads_change_nothing(make, tmp_path, monkeypatch):
-    monkeypatch.setattr(corpus, "SHARD_BYTES", 2000)
-    texts, labels = generate(300, classes=4, vocabulary=500)
-    pairs, files = list(zip(texts, texts[::-1], strict=True)), set()
-    for threads in (1, 2, 7):
-        model = make(n_jobs=threads).fit(pairs, labels)
-        model.save(tmp_path / "model")
-        files.add((tmp_path / "model").read_bytes() + model.predict_proba(pairs).tobytes())
-    assert len(files) == 1
-    with ThreadPoolExecutor(4) as pool:
-        for found in pool.map(model.predict_proba, [pairs] * 4):
-            assert_array_equal(found, model.predict_proba(pairs))
-
-
-def test_ctrl_c_ends_every_thread():
-    before, once = threading.active_count(), threading.Lock()
-
-    def interrupt(stage, done):
-        if stage == "fitting" and once.acquire(blocking=False):
-            os.kill(os.getpid(), signal.SIGINT)
-
-    endless = mixture_training.Settings(max_iter=10**6)
-    with pytest.raises(KeyboardInterrupt):
-        mixture_training.train(*generate(2000), endless, threads=2, progress=interrupt)
-    for thread in threading.enumerate()[before:]:  # one that was starting is not waited for
-        thread.join(10)
-    assert threading.active_count() == before
 
 
 def test_prediction_imports_no_scipy():

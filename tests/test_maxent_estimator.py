@@ -149,31 +149,6 @@ def test_scaling_refuses_negative_features(solver):
         MaxEnt(solver=solver).fit([[1.0], [-1.0]], [0, 1])
 
 
-@pytest.mark.parametrize("solver", SOLVERS)
-def test_wide_unsorted_and_repeated_indices(solver):
-    X, y = sparse_task(3)
-    order = np.concatenate(
-        [np.tile(np.arange(a, b)[::-1], 2) for a, b in zip(X.indptr, X.indptr[1:], strict=False)]
-    )
-    odd = csr_matrix((X.data[order] / 2, X.indices[order], 2 * X.indptr), X.shape)
-    odd.indices, odd.indptr = odd.indices.astype(np.int64), odd.indptr.astype(np.int64)
-    model = MaxEnt(solver=solver).fit(X, y)
-    np.testing.assert_allclose(MaxEnt(solver=solver).fit(odd, y).coef_, model.coef_, atol=1e-4)
-    np.testing.assert_allclose(model.predict_proba(odd), model.predict_proba(X), atol=1e-6)
-    assert odd.nnz == 2 * X.nnz
-
-
-@pytest.mark.parametrize("index", [-1, 60, 2**32])
-def test_an_index_out_of_range_is_an_error(index):
-    X, y = sparse_task(2)
-    model = MaxEnt().fit(X, y)
-    X.indices = X.indices.astype(np.int64)
-    X.indices[5] = index
-    for call in (lambda: MaxEnt(solver="lbfgs").fit(X, y), lambda: model.predict(X)):
-        with pytest.raises(ValueError, match="column index"):
-            call()
-
-
 @pytest.mark.parametrize(
     ("solver", "C"), [("dual", 1), *((s, C) for s in ("auto", "iis", "gis") for C in (1, np.inf))]
 )

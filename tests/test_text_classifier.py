@@ -15,11 +15,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import fastme
-from bench.corpora import generate, load
+from bench.corpora import load
 from fastme import example
 from tests.toy import LABELS, TEXTS, file_bytes, fit
-
-UNKNOWN = ["", "   ", "zzz"]
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +27,7 @@ def tickets():
 
 
 @pytest.mark.parametrize("label", ["fruit", "other"])
-@pytest.mark.parametrize("c", ["auto", 1e-12, 1e12])
+@pytest.mark.parametrize("c", [1e-12, 1e12])
 def test_long_repeats_and_extreme_c_stay_finite(simd, label, c):
     model = fit([*TEXTS, "apple " * 100_000], [*LABELS, label], C=c)
     texts = [*TEXTS, "car " * 10_000]
@@ -38,68 +36,10 @@ def test_long_repeats_and_extreme_c_stay_finite(simd, label, c):
     assert model.predict_proba(texts).min() >= 0
 
 
-def test_the_tail_of_many_classes_is_ordered_like_the_scores():
-    model = fit([f"w{i} g{i % 37} h{i % 11}" for i in range(1000)], range(1000))
-    (probabilities,), (scores,) = model.predict_proba(["w5 g5"]), model.predict_log_proba(["w5 g5"])
-    assert probabilities.argmax() == 5 and probabilities.min() > 0
-    assert_allclose(np.log(probabilities), scores)
-    assert len(set(probabilities)) > 900
-
-
-@pytest.mark.parametrize("priors", [[0.97, 0.03], [0.96, 0.03, 0.01]])
-def test_no_known_term_gives_the_priors_and_abstains(priors):
-    labels = np.repeat(range(len(priors)), np.rint(np.multiply(priors, 100)).astype(int))
-    model = fit([f"kind{label} row{i}" for i, label in enumerate(labels)], labels)
-    assert_allclose(model.predict_proba(UNKNOWN), [priors] * 3, rtol=1e-5)
-    model.set_params(threshold=0)
-    assert model.predict([*UNKNOWN, "kind0"]).tolist() == [None, None, None, 0]
-
-
 def test_a_threshold_withholds_doubtful_rows(tickets):
     best = fit(*tickets).predict_proba(tickets[0]).max(axis=1)
     predicted = fit(*tickets, threshold=np.median(best)).predict(tickets[0])
     assert [label is None for label in predicted] == (best < np.median(best)).tolist()
-
-
-def test_unknown_words_lower_the_confidence():
-    alone, among = fit().predict_proba(["apple", "apple qq ww zz xx yy"])[:, 0]
-    assert alone > among > 0.5
-
-
-@pytest.mark.parametrize(
-    "texts",
-    [
-        [
-            "red apple",
-            "red\napple",
-            "red\r\napple\n",
-            "RED APPLE",
-            "ｒｅｄ ａｐｐｌｅ",
-            "red\u2028apple\0",
-        ],
-        ["caf\xe9", "cafe\u0301", "CAF\xc9", "caf\xe9".encode()],
-        ["\ufffd", "\ud800", b"\xff"],
-    ],
-)
-def test_equivalent_texts_score_alike(texts):
-    model = pickle.loads(pickle.dumps(fit([*TEXTS, "café \udc80"], [*LABELS, "fruit"])))
-    scores = model.predict_proba(texts)
-    assert (scores == scores[0]).all() and scores[0, 0] > model.predict_proba([""])[0, 0]
-
-
-@pytest.mark.parametrize(
-    ("texts", "query"), [(["我喜欢足球", "股票上涨了"], "足球比赛"), (["7 x", "9 y"], "7")]
-)
-@pytest.mark.parametrize("labels", ["ab", "ba"])
-def test_two_rows_are_enough(texts, query, labels):
-    assert fit(texts, list(labels)).predict([query]).tolist() == [labels[0]]
-
-
-@pytest.mark.parametrize("n_rows", [20, 2500])
-def test_a_class_with_one_example_can_be_predicted(n_rows):
-    texts, labels = generate(n_rows, classes=3, mean_words=10, vocabulary=2000)
-    model = fit([*texts, "quartz vex jinx"], [*labels, "rare"])
-    assert model.predict(["quartz vex jinx"]).tolist() == ["rare"]
 
 
 def test_weight_zero_is_no_row():
@@ -164,13 +104,6 @@ def test_grid_search_over_a_pipeline(tickets):
     ).fit(*tickets)
     assert len(set(search.cv_results_["mean_test_score"])) == 2
     assert search.best_score_ > np.log(1 / 4)
-
-
-def test_rows_sorted_by_label_train_as_well_as_shuffled_ones():
-    train, test = (generate(3000, 5, 12, 3000, seed) for seed in (0, 1))
-    shuffled = fit(*train).score(*test)
-    assert shuffled > 0.7
-    assert fit(*train.take(np.argsort(train.labels))).score(*test) > shuffled - 0.01
 
 
 def test_the_example_runs():

@@ -1,13 +1,8 @@
 """The same results from any number of threads, and good manners towards the calling program."""
 
 import multiprocessing
-import os
-import pickle
 import signal
-import subprocess
-import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -56,33 +51,11 @@ def test_vectorizers_do_not_depend_on_threads():
     assert len(results) == 1
 
 
-def test_model_files_do_not_depend_on_the_hash_seed(corpus, model, tmp_path):
-    script = (
-        "import pickle, sys; from fastme.models.default import Settings, train;"
-        "train(*pickle.load(sys.stdin.buffer), Settings()).save(sys.argv[1])"
-    )
-    for seed in "12":
-        command = [sys.executable, "-c", script, tmp_path / seed]
-        environment = os.environ | {"PYTHONHASHSEED": seed}
-        subprocess.run(command, input=pickle.dumps(tuple(corpus)), env=environment, check=True)
-        assert (tmp_path / seed).read_bytes() == file_bytes(model)
-
-
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_fit_again_after_a_fork(corpus, model):
     with multiprocessing.get_context("fork").Pool(1) as pool:
         again = pool.apply_async(fit, corpus, {"n_jobs": 2}).get(timeout=120)
     assert file_bytes(again) == file_bytes(model)
-
-
-def test_one_model_called_from_many_threads(corpus, model):
-    expected = model.predict_proba(corpus.texts)
-    fresh = pickle.loads(pickle.dumps(model))  # so the threads also race to set it up
-    parts = [slice(at, at + size) for at in range(0, 6000, 500) for size in (1, 50, 2000)]
-    with ThreadPoolExecutor(8) as pool:
-        results = pool.map(lambda part: fresh.predict_proba(corpus.texts[part]), parts)
-    for part, result in zip(parts, results, strict=True):
-        assert_array_equal(result, expected[part])
 
 
 def test_ctrl_c_stops_a_fit_and_its_threads(corpus, monkeypatch):

@@ -10,6 +10,8 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from fastme.estimators.matrix_input import as_csr
 from fastme.models import selection
+from fastme.models.matrices import checked_rows
+from fastme.parallel import Workers
 
 
 def term_scores(
@@ -74,6 +76,12 @@ class TermSelector(SelectorMixin, BaseEstimator):
         y = y if isinstance(y, list) else column_or_1d(y, warn=True)
         self.order_, _, self.scores_ = selection.select(X, y, **self.get_params(deep=False))
         return self
+
+    def transform(self, X: Any) -> Any:
+        if issparse(X) and X.format == "csr" and X.ndim == 2:
+            with Workers(self.n_jobs) as workers:
+                checked_rows(X, workers)  # SciPy trusts the indices, and would crash on a bad one
+        return super().transform(X)
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)

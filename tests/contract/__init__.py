@@ -1,0 +1,1 @@
+"""One contract for every estimator: the inputs that trip up text classifiers."""
