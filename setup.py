@@ -11,9 +11,16 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
+WERROR = ["-Werror"] if os.environ.get("FASTME_WERROR") else []
 # -fwrapv is among Python's own flags and blocks loop optimisations.
 KERNEL_FLAGS = ["-std=gnu11", "-O3", "-fno-wrapv", "-fno-math-errno", "-fvisibility=hidden"]
-KERNEL_FLAGS += ["-Wall", "-Wextra", *(["-Werror"] if os.environ.get("FASTME_WERROR") else [])]
+KERNEL_FLAGS += ["-Wall", "-Wextra", *WERROR]
+CYTHON_FLAGS = ["-O3", "-g0", *WERROR]
+SANITIZERS = []
+if names := os.environ.get("FASTME_SANITIZE"):  # see .ci/sanitized; -O3 would be slow to build
+    SANITIZERS = [f"-fsanitize={names}", "-fno-sanitize-recover=all"]
+    KERNEL_FLAGS += ["-O1", "-g1", "-DFM_EXACT_BUFFERS", *SANITIZERS]
+    CYTHON_FLAGS += ["-O0", "-g1", "-DFM_EXACT_BUFFERS", *SANITIZERS]
 VARIANTS = {"base": []}
 if platform.machine() == "x86_64" and "universal" not in sysconfig.get_platform():
     VARIANTS["avx2"] = ["-mavx2", "-mfma", "-mbmi", "-mbmi2", "-mpopcnt"]
@@ -50,7 +57,8 @@ extensions = [
         [path],
         include_dirs=["csrc", numpy.get_include()],
         define_macros=[*MACROS, ("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
-        extra_compile_args=["-O3", "-g0", *(["-Werror"] if "-Werror" in KERNEL_FLAGS else [])],
+        extra_compile_args=CYTHON_FLAGS,
+        extra_link_args=SANITIZERS,
         depends=KERNEL_FILES,
     )
     for path in sorted(glob("fastme/**/*.pyx", recursive=True))

@@ -30,10 +30,17 @@ static inline void *fm_allocate_zeros(size_t size) {
     return data ? memset(data, 0, size) : NULL;
 }
 
+/* Spare room would hide a short overrun from AddressSanitizer. */
+#ifdef FM_EXACT_BUFFERS
+#define FM_SPARE 1
+#else
+#define FM_SPARE 256
+#endif
+
 /* Makes room for `size` bytes and preserves the first `keep`. Returns the data, or NULL. */
 static inline void *fm_reserve(fm_buffer *buffer, size_t size, size_t keep) {
     if (FM_LIKELY(size < buffer->capacity)) return buffer->data;
-    size_t capacity = FM_MAX(size + 256, 2 * buffer->capacity);
+    size_t capacity = FM_MAX(size + FM_SPARE, 2 * buffer->capacity);
     void *data = fm_allocate(capacity);
     if (!data) return NULL;
     if (keep) memcpy(data, buffer->data, keep);

@@ -16,6 +16,13 @@ settings.register_profile(
 settings.load_profile("fastme")
 
 
+def pytest_collection_modifyitems(items):
+    """Marks the tests that .ci/run repeats under the sanitizers."""
+    for item in items:
+        if "simd" in item.fixturenames or item.path.parent.name == "kernels":
+            item.add_marker("kernels")
+
+
 @pytest.fixture(params=_native.simd_variants())
 def simd(request):
     """Runs the test once on each variant of the kernels."""

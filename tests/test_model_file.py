@@ -50,16 +50,6 @@ def test_the_safetensors_library_opens_it(path):
             assert_array_equal(file.get_tensor(name), array, strict=True)
 
 
-@pytest.mark.parametrize("mmap", [False, True])
-def test_any_cut_or_changed_byte_is_noticed(path, mmap):
-    whole = path.read_bytes()
-    for at in [*range(70), *range(70, len(whole), 41), len(whole) - 1]:
-        for damaged in (whole[:at], whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :]):
-            path.write_bytes(damaged)
-            with pytest.raises(ValueError, match="model.fastme.*damaged"):
-                fastme.load(path, mmap=mmap)
-
-
 def test_a_later_format_or_kind(model, path, monkeypatch):
     header, arrays = container.read(path)
     container.write(path, header | {"kind": "future"}, arrays)

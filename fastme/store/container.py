@@ -29,7 +29,7 @@ def _canonical(value: Any) -> str:
     return json.dumps(value, sort_keys=True, separators=(",", ":"), allow_nan=False)
 
 
-def _checksum(start: Any, *rest: Any) -> bytes:
+def checksum(start: Any, *rest: Any) -> bytes:
     """CRC-32 of everything but the checksum's own digits."""
     crc = zlib.crc32(start[: CHECKSUM.start])
     for part in (start[CHECKSUM.stop :], *rest):
@@ -38,6 +38,13 @@ def _checksum(start: Any, *rest: Any) -> bytes:
 
 
 def write(path: Path, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+    parts = serialize(header, arrays)
+    with replacing(path) as file:
+        file.writelines(parts)
+
+
+def serialize(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> list[Any]:
+    """The file's bytes, in parts that are views of the arrays."""
     entry = {"checksum": "0" * 8, "format": FORMAT_VERSION, "header": header}
     layout: dict[str, Any] = {"__metadata__": {"fastme": _canonical(entry)}}
 
@@ -56,9 +63,8 @@ def write(path: Path, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> 
     text += b" " * (-(8 + len(text)) % CACHE_LINE)
     start = bytearray(len(text).to_bytes(8, "little") + text)
     data = [np.ascontiguousarray(arrays[name]).reshape(-1).view(np.uint8).data for name in names]
-    start[CHECKSUM] = _checksum(start, *data)
-    with replacing(path) as file:
-        file.writelines([start, *data])
+    start[CHECKSUM] = checksum(start, *data)
+    return [start, *data]
 
 
 @contextmanager
@@ -82,18 +88,23 @@ def read(path: Path, mmap: bool = False) -> tuple[dict[str, Any], dict[str, np.n
         else:
             contents = aligned_zeros((os.fstat(file.fileno()).st_size,), np.uint8)
             file.readinto(contents.data)
-        if _checksum(contents) != contents[CHECKSUM].tobytes():
-            raise ValueError("it is damaged or cut short (the checksum differs); copy it again")
-        data_start = 8 + int.from_bytes(contents[:8].tobytes(), "little")
-        layout = json.loads(contents[8:data_start].tobytes())
-        entry = json.loads(layout.pop("__metadata__")["fastme"])
-        if entry["format"] != FORMAT_VERSION:
-            raise ValueError(
-                f"it has format {entry['format']} and this fastme reads format {FORMAT_VERSION}; "
-                "upgrade fastme"
-            )
-        arrays = {name: _view(contents[data_start:], spec) for name, spec in layout.items()}
-        return entry["header"], arrays
+        return parse(contents)
+
+
+def parse(contents: np.ndarray) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """Undoes `serialize`, given the bytes as uint8."""
+    if checksum(contents) != contents[CHECKSUM].tobytes():
+        raise ValueError("it is damaged or cut short (the checksum differs); copy it again")
+    data_start = 8 + int.from_bytes(contents[:8].tobytes(), "little")
+    layout = json.loads(contents[8:data_start].tobytes())
+    entry = json.loads(layout.pop("__metadata__")["fastme"])
+    if entry["format"] != FORMAT_VERSION:
+        raise ValueError(
+            f"it has format {entry['format']} and this fastme reads format {FORMAT_VERSION}; "
+            "upgrade fastme"
+        )
+    arrays = {name: _view(contents[data_start:], spec) for name, spec in layout.items()}
+    return entry["header"], arrays
 
 
 def _view(data: np.ndarray, spec: dict[str, Any]) -> np.ndarray:
