@@ -19,22 +19,24 @@ if TYPE_CHECKING:
     from fastme.estimators.text_classifier import TextClassifier as TextClassifier
     from fastme.estimators.vectorizer import Vectorizer as Vectorizer
     from fastme.estimators.wmem import WeightedMaxEntClassifier as WeightedMaxEntClassifier
+    from fastme.io.files import Files as Files
 
 __version__ = "0.1.0.dev0"
 
 _MODULES = {
-    "CRMRVectorizer": "crmr",
-    "ContextExpander": "context",
-    "MaxEnt": "maxent",
-    "MixtureClassifier": "mixture",
-    "MultinomialMixture": "clustering",
-    "NgramClassifier": "ngram",
-    "TermSelector": "selection",
-    "TextClassifier": "text_classifier",
-    "Vectorizer": "vectorizer",
-    "WeightedMaxEntClassifier": "wmem",
-    "load": "loading",
-    "term_scores": "selection",
+    "CRMRVectorizer": "estimators.crmr",
+    "ContextExpander": "estimators.context",
+    "Files": "io.files",
+    "MaxEnt": "estimators.maxent",
+    "MixtureClassifier": "estimators.mixture",
+    "MultinomialMixture": "estimators.clustering",
+    "NgramClassifier": "estimators.ngram",
+    "TermSelector": "estimators.selection",
+    "TextClassifier": "estimators.text_classifier",
+    "Vectorizer": "estimators.vectorizer",
+    "WeightedMaxEntClassifier": "estimators.wmem",
+    "load": "estimators.loading",
+    "term_scores": "estimators.selection",
 }
 __all__ = sorted(_MODULES)
 
@@ -42,7 +44,7 @@ __all__ = sorted(_MODULES)
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'fastme' has no attribute {name!r}")
-    value = globals()[name] = getattr(import_module(f"fastme.estimators.{_MODULES[name]}"), name)
+    value = globals()[name] = getattr(import_module(f"fastme.{_MODULES[name]}"), name)
     return value
 
 

@@ -154,13 +154,15 @@ def test_jsonl_with_changing_types(write, caplog):
 
 
 def test_blank_and_look_alike_labels_are_reported(write, caplog):
-    rows = zip("abcdef", ["café", "", "cafe\u0301 ", " ", "Café", "x"], strict=True)
+    labels = ["CAFÉ", "", "cafe\u0301 ", " ", "Café", "a b", "Café", "ab"]
+    path = write("a.csv", delimited(zip("abcdefgh", labels, strict=True)))
     with caplog.at_level(logging.WARNING):
-        found = pairs([write("a.csv", delimited(rows))])
-    assert found == [("a", "café"), ("c", "café"), ("e", "Café"), ("f", "x")]
-    assert "2 unlabelled of 6 rows: 2, 4" in caplog.text
+        found = dict(pairs([path]))
+    assert found == {**dict.fromkeys("aceg", "Café"), "f": "a b", "h": "ab"}
+    assert "2 unlabelled of 8 rows: 2, 4" in caplog.text
     assert "read as one" in caplog.text
-    assert "separate classes" in caplog.text
+    assert "'a b', 'ab' look alike, but are separate classes" in caplog.text
+    assert {*dict(pairs([path], exact_labels=True)).values()} > {"CAFÉ", "Café"}
 
 
 @pytest.mark.parametrize(

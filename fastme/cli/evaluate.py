@@ -8,7 +8,7 @@ from . import options
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL")
-    parser.add_argument("data", nargs="+", metavar="DATA", help="files, folders, or - for stdin")
+    parser.add_argument("data", nargs="*", metavar="DATA", help="files, folders, or - for stdin")
     parser.add_argument("--json", action="store_true", help="print every figure as JSON")
     options.add_common(parser, labelled=True)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ..io.files import Files
     from ..io.source import ReadOptions
 
 CRITERIA = ("df", "ig", "mi", "chi2", "ece", "mmr")
@@ -30,6 +31,9 @@ def checked(
 count = checked(int, lambda value: value >= 1, "a whole number from 1")
 probability = checked(float, lambda value: 0 <= value <= 1, "a probability from 0 to 1")
 _encoding = checked(str, lambda name: bool("a".encode(name)), "a known text encoding")
+_class_files = checked(
+    lambda text: tuple(text.split("=", 1)), lambda pair: all(pair) and len(pair) == 2, "NAME=GLOB"
+)
 
 # For both --model mixture and --model ngram.
 GENERATIVE: dict[str, dict[str, Any]] = {
@@ -75,6 +79,18 @@ def add_input(parser: argparse.ArgumentParser, labelled: bool) -> None:
             metavar="TEXT",
             help="what stands between several labels in one cell",
         )
+        group.add_argument(
+            "--exact-labels", action="store_true", help="keep labels apart that differ only in case"
+        )
+        group.add_argument(
+            "--class",
+            dest="class_files",
+            type=_class_files,
+            action="append",
+            default=[],
+            metavar="NAME=GLOB",
+            help="files whose rows all have this class; repeat it",
+        )
     group.add_argument(
         "--parallel",
         action="store_true",
@@ -85,6 +101,29 @@ def add_input(parser: argparse.ArgumentParser, labelled: bool) -> None:
     group.add_argument("--no-header", action="store_true", help="the first row is data")
     group.add_argument("--format", choices=_FORMATS, help="default: by ending, then by content")
     group.add_argument("--encoding", type=_encoding, metavar="NAME", help="default: detected")
+    group.add_argument("--sheet", metavar="NAME", help="of a workbook: its name or number")
+
+
+def add_amounts(parser: argparse.ArgumentParser) -> None:
+    """The columns that only training reads."""
+    group = parser.add_argument_group("weights and scores")
+    group.add_argument("--weight", nargs=1, default=[], metavar="COL", help="each row's weight")
+    group.add_argument(
+        "--soft-label",
+        metavar="[NAME=]COL",
+        help="a score from 0 to 1 in place of a label; the classes are NAME and 'not NAME'",
+    )
+
+
+def files(args: argparse.Namespace) -> "Files":
+    """The training data, from DATA and the options of `add_input` and `add_amounts`."""
+    from ..io.files import Files
+    from ..io.parts import Request
+
+    *name, column = (args.soft_label or "").split("=", 1)
+    score = [] if args.soft_label is None else [column]
+    request = Request(read_options(args), args.text, args.label, score, args.weight)
+    return Files.of(args.data, request, "".join(name) or None)
 
 
 def read_options(args: argparse.Namespace) -> "ReadOptions":
@@ -96,4 +135,7 @@ def read_options(args: argparse.Namespace) -> "ReadOptions":
         header=not args.no_header,
         separator=getattr(args, "label_separator", None),
         parallel=args.parallel,
+        sheet=args.sheet,
+        exact_labels=getattr(args, "exact_labels", False),
+        classes=tuple(getattr(args, "class_files", ())),
     )

@@ -8,7 +8,7 @@ from . import options
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("data", nargs="+", metavar="DATA", help="files, folders, or - for stdin")
+    add("data", nargs="*", metavar="DATA", help="files, folders, or - for stdin")
     add("--criterion", choices=options.CRITERIA, help="default: chi2")
     add("-k", "--top-k", type=options.count, default=50, metavar="K", help="default: 50")
     add(

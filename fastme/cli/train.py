@@ -11,7 +11,7 @@ _seed = options.checked(int, lambda value: 0 <= value < 2**32, "a whole number f
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", nargs="+", metavar="DATA", help="files, folders, or - for stdin")
+    parser.add_argument("data", nargs="*", metavar="DATA", help="files, folders, or - for stdin")
     parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the file to write")
     parser.add_argument("--model", choices=KINDS, default="maxent", help="default: maxent")
     parser.add_argument("--seed", type=_seed, default=0, metavar="N", help="default: 0")
@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> None:
     for flag in map(args.model_flags.get, given):
         if flag not in KINDS[args.model].OPTIONS:
             raise ValueError(f"{flag} does not apply to --model {args.model}")
-    check_output(args.output, expand(args.data))
+    check_output(args.output, expand([*args.data, *(path for _, path in args.class_files)]))
     if format_of(args.output):  # as after `train -o *.csv`
         raise ValueError(f"{args.output}: that names a data file; end the model's name in .fastme")
     data = read_dataset(args.data, options.read_options(args), args.text, args.label)

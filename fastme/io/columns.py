@@ -1,11 +1,13 @@
 """Finding the text and label columns, and taking the text out of a batch."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .source import Source, as_text, fold, listing
+from .source import ReadOptions, Source, as_text, fold, listing
 
 # Usual names, in tiers: a name in the first tier wins over any in the second.
 _USUAL = {
@@ -23,10 +25,16 @@ _USUAL = {
 _FIXED_LAYOUTS = ("lines", "fasttext", "folder")
 
 
-def expected_names(asked: Iterable[str]) -> frozenset[str]:
-    """The folded names that mark a row as a header."""
-    names = {fold(name) for name in asked if not name.isdecimal()}
-    return frozenset(names.union(*_USUAL["text"], *_USUAL["label"]))
+def with_header_rule(
+    options: ReadOptions, asked: Sequence[str], trained: Mapping[str, Any]
+) -> ReadOptions:
+    """Tell the readers which names mark a header. After headerless training, it is optional."""
+    saved = [*trained.get("text", ()), *trained.get("label", ())]
+    names = frozenset(fold(name) for name in (*asked, *saved) if not name.isdecimal())
+    options = replace(options, expected=names.union(*_USUAL["text"], *_USUAL["label"]))
+    if options.header and not trained.get("header", True):
+        return replace(options, header=None)
+    return options
 
 
 def find(source: Source, column: str) -> str | None:

@@ -1,13 +1,16 @@
 """Reading workbooks, which needs the `excel` extra."""
 
 import importlib
+import zipfile
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import IO, Any
 
 import pyarrow as pa
 
 from .header import SAMPLE_ROWS, find_header
-from .source import Pending, ReadOptions, Source, as_text, listing, log, slices, to_column
+from .source import Pending, ReadOptions, Source, as_text, fold, listing, log, slices, to_column
+from .stream import check_whole_size
 
 
 def require(module: str) -> Any:
@@ -18,13 +21,16 @@ def require(module: str) -> Any:
 
 
 def open_workbook(name: str, stream: IO[bytes], options: ReadOptions) -> Source:
-    """Read the first sheet with a recognised header, or else the first that is not empty."""
+    """Read the sheet asked for, or else the only one that looks like the data."""
     calamine = require("python_calamine")
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(stream) as archive:
+        check_whole_size(sum(member.file_size for member in archive.infolist()))
+    stream.seek(0)
     try:
         book = calamine.CalamineWorkbook.from_filelike(stream)
         sheets = {
             title: book.get_sheet_by_name(title, load_merged_cells=False).to_python()
-            for title in book.sheet_names
+            for title in _titles(book.sheet_names, options.sheet)
         }
     except calamine.CalamineError as error:
         raise ValueError(f"this is not a readable workbook ({error})") from None
@@ -34,14 +40,16 @@ def open_workbook(name: str, stream: IO[bytes], options: ReadOptions) -> Source:
         if rows
     }
     if not headers:
-        raise ValueError("the workbook is empty")
-    title = max(headers, key=lambda title: headers[title].recognised)
+        raise ValueError(f"the {'sheet' if options.sheet else 'workbook'} is empty")
+    title, *rivals = [title for title in headers if headers[title].recognised] or headers
+    if rivals:
+        raise ValueError(f"name the sheet with --sheet; there are {listing([title, *rivals])}")
     header = headers.pop(title)
-    header.announce(name)
-    if headers:
-        log.warning(f"{name}: read the sheet {title!r}, and not {listing(list(headers))}")
 
     def batches(names: Sequence[str], span: range | None = None) -> Iterator[Pending]:
+        header.announce(name)
+        if headers:
+            log.info(f"{name}: read the sheet {title!r}, and not {listing(list(headers))}")
         body = sheets[title][header.body :]
         columns = [to_column([_value(row[i]) for row in body]) for i in range(len(header.cells))]
         table = pa.table(columns, names=header.names)
@@ -49,6 +57,17 @@ def open_workbook(name: str, stream: IO[bytes], options: ReadOptions) -> Source:
         return slices(table.select(names))
 
     return Source(name, "xlsx", header.columns, batches, header=any(header.cells))
+
+
+def _titles(titles: list[str], sheet: str | None) -> list[str]:
+    if sheet is None:
+        return titles
+    found = [title for title in titles if fold(title) == fold(sheet)]
+    if not found and sheet.isdecimal() and int(sheet):
+        found = titles[int(sheet) - 1 :]
+    if not found:
+        raise ValueError(f"there is no sheet {sheet!r}; the sheets are {listing(titles)}")
+    return found[:1]
 
 
 def _value(cell: Any) -> Any:

@@ -17,6 +17,7 @@ from .paths import expand, uncompressed_name
 from .paths import format_of as format_of
 from .source import Pending, ReadOptions, Source, fold, log, naming
 
+FORMATS = ("csv", "tsv", "jsonl", "json", "fasttext", "lines", "parquet", "xlsx")
 Input = str | tuple[str, ...]  # a path, or the paths of line-aligned files
 
 

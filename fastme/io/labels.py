@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..parallel import offsets_of
 from .columns import strings
 from .source import as_text, listing, log, to_column
 
@@ -23,45 +24,100 @@ class Labels(NamedTuple):
     rows: np.ndarray
     listed: bool  # the cells were lists
 
+    def column(self, n_rows: int, multilabel: bool) -> pa.Array:
+        """A list a row, or else one label a row, which is null where there is none."""
+        text = isinstance(self.values[0], str)
+        values = pa.array(self.values, pa.large_string() if text else None)
+        if multilabel:
+            offsets = offsets_of(np.bincount(self.rows, minlength=n_rows))
+            return pa.LargeListArray.from_arrays(offsets, values.take(self.codes))
+        codes = np.full(n_rows, -1, np.int32)
+        codes[self.rows] = self.codes
+        return values.take(pa.array(codes, mask=codes < 0))
+
+
+class Coded(NamedTuple):
+    """The label cells of one batch, as they were written."""
+
+    values: pa.Array  # distinct; one may be null
+    codes: np.ndarray  # into `values`, in the narrowest type
+    lengths: np.ndarray | None = None  # how many codes each row has, if the cells were lists
+    listed: bool = False  # lists mean sets of labels, even if none has several
+
 
 def spelling(label: Any) -> str:
     """The form in which labels are the same: 1 and "1" are, "a" and "A" are not."""
     return " ".join(unicodedata.normalize("NFC", as_text(label)).split())
 
 
-def collect(batches: Sequence[pa.ChunkedArray], separator: str | None = None) -> Labels:
-    """Join batches whose types may differ. Blank labels are left out."""
-    parts, rows, offset, listed = [], [], 0, False
-    for batch in batches:
-        cells = _as_lists(batch.combine_chunks(), separator)
-        row = np.arange(len(cells))
-        if hasattr(cells, "value_lengths"):
-            row = np.repeat(row, cells.value_lengths().fill_null(0).to_numpy())
-            cells, listed = cells.flatten(), True
-        parts.append(_plain(cells))
-        rows.append(offset + row)
-        offset += len(batch)
+def _folded(label: Any) -> str:
+    """The form in which labels are the same but for case and width."""
+    return spelling(unicodedata.normalize("NFKC", as_text(label)).casefold())
+
+
+def encode(column: pa.ChunkedArray, lists_are_sets: bool = True) -> Coded:
+    cells, lengths = column.combine_chunks(), None
+    if hasattr(cells, "value_lengths"):
+        cells, lengths = cells.flatten(), _narrow(cells.value_lengths().fill_null(0))
+    encoded = _plain(cells).dictionary_encode(null_encoding="encode")
+    listed = lengths is not None and lists_are_sets
+    return Coded(encoded.dictionary, _narrow(encoded.indices), lengths, listed)
+
+
+def constant(label: Any, n_rows: int) -> Coded:
+    """One class for all rows. It is a list of one, so that its name is never split."""
+    values = _plain(pa.array([label]))
+    return Coded(values, np.zeros(n_rows, np.uint8), np.ones(n_rows, np.uint8))
+
+
+def _narrow(counts: pa.Array) -> np.ndarray:
+    values = counts.to_numpy()
+    return values.astype(np.min_scalar_type(values.max(initial=0)))
+
+
+def collect(batches: Sequence[Coded], separator: str | None = None, exact: bool = False) -> Labels:
+    """Join batches whose types may differ. Blank labels are left out. Unless `exact`, labels that
+    differ only in case or width are one."""
+    texts = [batch.values for batch in batches if _is_text(batch)]
+    if separator or _are_lists(pa.chunked_array(texts, pa.large_string())):
+        batches = [_split(batch, separator) if _is_text(batch) else batch for batch in batches]
+    parts = [batch.values for batch in batches]
     kinds = {part.type for part in parts if part.null_count < len(part)}
     kind = kinds.pop() if len(kinds) == 1 else pa.large_string()
     encoded = pa.concat_arrays([part.cast(kind) for part in parts]).dictionary_encode()
-    values, renumber = _merge(encoded.dictionary.to_pylist())
-    codes = renumber[encoded.indices.fill_null(-1).to_numpy()]
-    return Labels(values, codes[codes >= 0], np.concatenate(rows)[codes >= 0], listed)
+    tables = np.split(encoded.indices.fill_null(-1).to_numpy(), np.cumsum(list(map(len, parts))))
+    codes = np.concatenate([table[b.codes] for table, b in zip(tables, batches, strict=False)])
+    found = encoded.dictionary.to_pylist()
+    values, renumber = _merge(found, np.bincount(codes + 1, minlength=len(found) + 1)[1:], exact)
+    codes = renumber[codes]
+    lengths = np.concatenate(
+        [np.ones(len(b.codes), np.uint8) if b.lengths is None else b.lengths for b in batches]
+    )
+    rows = np.repeat(np.arange(len(lengths)), lengths)
+    if not (known := codes >= 0).all():
+        codes, rows = codes[known], rows[known]
+    return Labels(values, codes, rows, any(batch.listed for batch in batches))
 
 
-def _as_lists(cells: pa.Array, separator: str | None) -> pa.Array:
-    """Split text cells at the separator, or read them if all are lists as JSON or pandas writes."""
-    if not (pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)):
-        return cells
+def _is_text(batch: Coded) -> bool:
+    return batch.lengths is None and batch.values.type == pa.large_string()
+
+
+def _are_lists(cells: pa.ChunkedArray) -> bool:
+    """Whether all are blank, or lists as JSON or pandas writes them."""
+    lists = pc.match_substring_regex(cells, r"""^(\[(["'].*["']|\d+(, ?\d+)*)?\])?$""")
+    return bool(pc.all(lists).as_py() and pc.any(pc.starts_with(cells, "[")).as_py())
+
+
+def _split(batch: Coded, separator: str | None) -> Coded:
     if separator:
-        return pc.split_pattern(cells, separator)
-    lists = pc.match_substring_regex(pc.unique(cells), r"""^(\[(["'].*["'])?\])?$""")
-    if not pc.all(lists).as_py() or not pc.any(pc.starts_with(cells, "[")).as_py():
-        return cells
-    try:
-        return to_column([ast.literal_eval(cell or "[]") for cell in cells.to_pylist()])
-    except (SyntaxError, ValueError):
-        raise ValueError("the labels look like lists, but one of them is malformed") from None
+        lists = pc.split_pattern(batch.values, separator)
+    else:
+        try:
+            lists = to_column([ast.literal_eval(it or "[]") for it in batch.values.to_pylist()])
+        except (SyntaxError, ValueError):
+            raise ValueError("the labels look like lists, but one of them is malformed") from None
+    return encode(pa.chunked_array([lists.take(batch.codes)]))
 
 
 def _plain(cells: pa.Array) -> pa.Array:
@@ -80,30 +136,33 @@ def _plain(cells: pa.Array) -> pa.Array:
     return cells if pa.types.is_boolean(cells.type) else strings(cells)
 
 
-def _merge(found: list[Any]) -> tuple[list[Any], np.ndarray]:
-    """Return the distinct labels and each found label's index, with -1 for blanks and at [-1]."""
-    groups, cases = defaultdict(list), defaultdict(list)
+def _merge(found: list[Any], counts: np.ndarray, exact: bool) -> tuple[list[Any], np.ndarray]:
+    """Return the distinct labels and each found label's index, with -1 for blanks and at [-1].
+    Of several spellings, the commonest is kept, and of those the first in sorted order."""
+    groups, alike = defaultdict(list), defaultdict(list)
     for index, label in enumerate(found):
-        if key := spelling(label):
+        if key := spelling(label) if exact else _folded(label):
             groups[key].append(index)
     values: list[Any] = []
-    renumber = np.full(len(found) + 1, -1)
-    for key, members in groups.items():
+    renumber = np.full(len(found) + 1, -1, np.int32)
+    merged = []
+    for members in groups.values():
         renumber[members] = len(values)
-        label = found[members[0]]
-        values.append(label.strip() if isinstance(label, str) else label)
+        label = found[min(members, key=lambda index: (-counts[index], found[index]))]
         if len(members) > 1:
-            values[-1] = key
-            log.warning(
-                f"the labels {ascii([found[index] for index in members])[1:-1]} differ only in "
-                "spacing or Unicode form, and are read as one"
-            )
-        cases[unicodedata.normalize("NFKC", key).casefold().replace(" ", "").rstrip(".")].append(
-            key
+            label = spelling(label)
+            merged.append(f"{ascii([found[index] for index in members])[1:-1]} as {label!r}")
+        values.append(label.strip() if isinstance(label, str) else label)
+        alike[_folded(label).replace(" ", "").rstrip(".")].append(values[-1])
+    if merged:
+        ways, remedy = "case, spacing", " (--exact-labels keeps case apart)"
+        log.warning(
+            f"labels that differ only in {'spacing' if exact else ways} or Unicode form are read "
+            f"as one{'' if exact else remedy}: {'; '.join(merged[:10])}"
+            + (f"; and {len(merged) - 10:,} more" if len(merged) > 10 else "")
         )
-    for similar in cases.values():
-        if len(similar) > 1:
-            log.warning(f"the labels {listing(similar)} look alike, but are separate classes")
+    for similar in [it for it in alike.values() if len(it) > 1 and not exact][:10]:
+        log.warning(f"the labels {listing(similar)} look alike, but are separate classes")
     _check_text_labels([value for value in values if isinstance(value, str)])
     return values, renumber
 
@@ -129,6 +188,13 @@ def _check_text_labels(labels: list[str]) -> None:
 def match_classes(labels: Labels, known: Sequence[Any]) -> tuple[list[Any], np.ndarray]:
     """Return a model's classes followed by any it lacks, and `labels.codes` as indices in them."""
     index = {spelling(label): i for i, label in enumerate(known)}
+    folded = defaultdict(list)
+    for i, label in enumerate(known):
+        folded[_folded(label)].append(i)
+    for label in labels.values:
+        if spelling(label) not in index and len(match := folded[_folded(label)]) == 1:
+            index[spelling(label)] = match[0]
+            log.warning(f"the label {label!r} is read as the model's {known[match[0]]!r}")
     unseen = [label for label in labels.values if spelling(label) not in index]
     if len(unseen) == len(labels.values):
         raise ValueError(

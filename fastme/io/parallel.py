@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
+from os.path import basename
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -68,5 +69,6 @@ def _check_counts(counts: dict[str, int]) -> None:
     for path, count in counts.items():
         if count != n_rows:
             raise ValueError(
-                f"{first} has {n_rows:,} lines but {path} has {count:,}; they must be line-aligned"
+                f"{basename(first)} has {n_rows:,} lines but {basename(path)} has {count:,}; "
+                "they must be line-aligned"
             )

@@ -35,6 +35,9 @@ class ReadOptions:
     separator: str | None = None  # between the labels in one cell
     whole: bool = False  # every column will be read
     parallel: bool = False  # the files are the line-aligned columns of one table
+    sheet: str | None = None  # of a workbook: its name, or its number from 1
+    exact_labels: bool = False  # labels that differ only in case stay apart
+    classes: tuple[tuple[Any, str], ...] = ()  # more inputs, each with the class of all its rows
 
 
 class Batches(Protocol):
