@@ -1,5 +1,6 @@
 """A fitted linear classifier on weighted terms."""
 
+import os
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -22,6 +23,7 @@ from fastme.models.base import (
     restore_fields,
     under,
 )
+from fastme.models.sizes import file_size
 from fastme.parallel import Workers, cut
 from fastme.text._scan import Texts
 from fastme.text.corpus import Corpus
@@ -50,6 +52,8 @@ class LinearModel(TextModel):
     weight_offsets: np.ndarray | None = None  # int64 (n_columns + 1,)
     weight_labels: np.ndarray | None = None  # int32
     graph: "Graph | None" = None  # for looking up neighbours; the weights already include it
+    # Of a shrunk model: its terms, scales and weights as they are saved; see packing.py.
+    packed: Arrays | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_predictor"}
@@ -128,24 +132,45 @@ class LinearModel(TextModel):
         answers = self._answers(texts, RANKED, min(k, len(self.classes)), threads)
         return answers.top, answers.values, answers.known
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        limit = self.settings.get("max_size")
+        if limit and (size := file_size(self.header(), *self.describe())) > limit:
+            raise ValueError(
+                f"with its notes the model needs {size:,} bytes, more than max_size={limit:,}; "
+                "shorten the notes, or shrink it again"
+            )
+        super().save(path)
+
     def describe(self) -> tuple[dict[str, Any], Arrays]:
         fields, arrays = describe_fields(self.vocabularies)
+        saved: dict[str, Any] = {"fields": fields, "unknown_scale": self.weighting.unknown_scale}
+        if self.packed is not None:
+            arrays = {"bias": self.bias[: len(self.fallback)], "fallback": self.fallback}
+            saved["dense"] = self.weight_offsets is None
+            return saved, arrays | prefixed("packed", self.packed)
         arrays |= {"weights": self.weights, "bias": self.bias, "fallback": self.fallback}
         arrays["scales"] = self.weighting.scales
         if self.weight_offsets is not None and self.weight_labels is not None:
             arrays |= {"weight_offsets": self.weight_offsets, "weight_labels": self.weight_labels}
         if self.graph is not None:
             arrays |= prefixed("graph", self.graph.arrays())
-        return {"fields": fields, "unknown_scale": self.weighting.unknown_scale}, arrays
+        return saved, arrays
 
     @classmethod
     def restore(cls, saved: dict[str, Any], arrays: Arrays, **common: Any) -> "LinearModel":
-        vocabularies = restore_fields(saved["fields"], arrays)
-        firsts, n_classes = first_columns(vocabularies), len(common["classes"])
-        n_columns = int(firsts[-1])
+        n_classes = len(common["classes"])
         if n_classes < (1 if "cutoffs" in common else 2):
             raise ValueError("it has too few classes")
         stride = stride_of(n_classes)
+        if packed := under("packed", arrays):
+            from fastme.models.packing import unpack
+
+            common["packed"], arrays = packed, arrays | unpack(saved, packed, n_classes)
+            if "weight_offsets" not in arrays:
+                arrays["bias"] = np.pad(arrays["bias"], (0, stride - len(arrays["bias"])))
+        vocabularies = restore_fields(saved["fields"], arrays)
+        firsts = first_columns(vocabularies)
+        n_columns = int(firsts[-1])
         shape: tuple[int, ...] = (n_columns, stride)
         if "weight_offsets" in arrays or "cutoffs" in common:
             offsets = expect(arrays, "weight_offsets", np.int64, (n_columns + 1,))
