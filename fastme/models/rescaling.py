@@ -1,27 +1,27 @@
 """Brings a shrunk model's confidence back to the full model's.
 
 A row is scaled to length 1 over the terms that the model has, so dropping some makes the others
-count for more, while the dropped ones' own evidence is lost. One factor on the weights evens it out.
+count for more, while the dropped ones' own evidence is lost. One factor on the weights evens
+it out.
 """
-
-from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.sparse import csr_matrix
 from scipy.special import log_expit, log_softmax
 
-from fastme.features.counts import count_terms, keep_columns
+from fastme.features.counts import count_terms
 from fastme.generative.sequences import runs
 from fastme.models.linear import LinearModel
 from fastme.parallel import Workers, offsets_of
 from fastme.text.corpus import Corpus
 
 MOST_ROWS, MOST_CELLS, MOST_TOKENS = 5000, 1 << 21, 1 << 21
-FEWEST_ROWS = 200
-FACTORS = (0.5, 1.5)
-RARE = 1
+FEWEST_ROWS = 500
+# Both models know the training rows by heart, the full one more so, which says nothing of new rows.
+# So terms in few rows are not counted, and the factor never adds confidence.
+RARE = 8
+FACTORS = (0.5, 1.0)
 
 
 def matching_factor(

@@ -56,7 +56,7 @@ def shrink(
 ) -> TextModel:
     """A model whose file is at most `max_bytes` long. One that fits already loses nothing.
 
-    `corpora`, one a field, are a sample of the training rows as the model's tokenizer scans them.
+    `corpora`, one a field, are training rows, or a sample of them, as its tokenizer scans them.
     With them the probabilities are rescaled to agree with the full model's.
     """
     limit = checks.size("max_size", max_bytes)
@@ -99,7 +99,9 @@ def _weights_of(model: LinearModel, terms: slice) -> Weights:
     if block.shape[1] > 1:  # the softmax ignores what all classes share, and this leaves most small
         block = block - np.sort(block, axis=1)[:, block.shape[1] // 2, None]
     rows, labels = np.nonzero(block)
-    return Weights((rows + terms.start).astype(np.int32), labels.astype(np.int32), block[rows, labels])
+    return Weights(
+        (rows + terms.start).astype(np.int32), labels.astype(np.int32), block[rows, labels]
+    )
 
 
 def _candidates(model: LinearModel, limit: int, workers: Workers) -> Weights:

@@ -1,6 +1,6 @@
 """Writes one tiny model of each kind, with its results, for the current format version.
 
-Run `python -m tests.saved_models.make` once for each new version. Never rewrite an older folder:
+Run `python -m tests.saved_models.make` for each new version or layout. It rewrites no file:
 every later release must open those files and give the same results.
 """
 
@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import fastme
+from fastme.models.shrink import shrink
 from fastme.store.container import FORMAT_VERSION
 
 TEXTS = ["red apple pie", "ripe red pear", "fast old car", "old red truck", "足球比赛", "喜欢足球"]
@@ -38,6 +39,11 @@ def word_order_pairs():
     return pairs(400)
 
 
+def shrunk(estimator, max_bytes):
+    estimator.model_ = shrink(estimator.model_, max_bytes)
+    return estimator
+
+
 def main():
     classifier = fastme.TextClassifier
     models = {
@@ -45,6 +51,8 @@ def main():
         "two-class": (classifier().fit(PAIRS, np.arange(6) < 2), PAIR_QUERIES),
         "multi-label": (classifier().fit(TEXTS, SETS), QUERIES),
         "expanded": (classifier().fit(TEXTS, LABELS, unlabeled=["apple tart"] * 2), QUERIES),
+        "small": (shrunk(classifier().fit(TEXTS * 2, LABELS * 2), 4000), QUERIES),
+        "small-multi-label": (shrunk(classifier().fit(TEXTS * 2, SETS * 2), 4200), QUERIES),
         "with-ngrams": (classifier().fit(*word_order_pairs()), [("a b c a", "noise")]),
         "vectorizer": (fastme.Vectorizer((1, 2), weighting="tfidf").fit(TEXTS), QUERIES),
         "wmem": (fastme.WeightedMaxEntClassifier().fit(TEXTS, SETS), QUERIES),
@@ -53,8 +61,10 @@ def main():
         "crmr": (fastme.CRMRVectorizer(5).fit(TEXTS, LABELS), QUERIES),
     }
     folder = Path(__file__).parent / f"format{FORMAT_VERSION}"
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     for name, (estimator, queries) in models.items():
+        if (folder / f"{name}.fastme").exists():
+            continue
         estimator.save(folder / f"{name}.fastme")
         record = json.dumps([queries, *results(estimator, queries)], ensure_ascii=False)
         (folder / f"{name}.json").write_text(record + "\n", encoding="utf-8")

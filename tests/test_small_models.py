@@ -1,0 +1,139 @@
+"""Models shrunk to a size: never larger, the same in memory as on disk, and nearly as good."""
+
+import pickle
+from functools import cache
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import fastme
+from bench.corpora import generate
+from fastme.features.terms import Terms
+from fastme.models import load_model, packing
+from fastme.models.base import describe_fields, under
+from fastme.models.explain import explain
+from fastme.models.shrink import shrink
+from fastme.models.sizes import file_size
+from fastme.parallel import Workers
+from fastme.store import container
+from fastme.text._scan import Lexicon
+from fastme.text.corpus import scan
+from tests.test_saved_models import FILES, FOLDER
+
+
+def task(kind, seed):
+    texts, labels = generate(800, 2 if kind == "two classes" else 5, 30, 3000, seed)
+    if kind == "multi-label":
+        labels = [[label, "early"] if label < "topic2" else [label] for label in labels]
+    if kind == "fields":
+        texts = [(text[:60], text[60:]) for text in texts]
+    return texts, labels
+
+
+@cache
+def full(kind):
+    clf = fastme.TextClassifier(expand=kind == "expanded", generative=False)
+    return clf.fit(*task(kind, 0)).model_
+
+
+@pytest.mark.parametrize("kind", ["two classes", "classes", "multi-label", "fields", "expanded"])
+@pytest.mark.parametrize("limit", [9000, 30_000])
+def test_a_small_model_fits_and_equals_its_file(kind, limit, tmp_path):
+    model, path, (texts, labels) = full(kind), tmp_path / "small.fastme", task(kind, 1)
+    small = shrink(model, limit)
+    small.save(path)
+    assert path.stat().st_size <= limit < file_size(model.header(), *model.describe()) / 3
+    for copy in (load_model(path), pickle.loads(pickle.dumps(small))):
+        np.testing.assert_array_equal(copy.predict_proba(texts), small.predict_proba(texts))
+        copy.save(tmp_path / "again.fastme")
+        assert (tmp_path / "again.fastme").read_bytes() == path.read_bytes()
+    before, after = (own.accuracy(texts, labels, None, 1) for own in (model, small))
+    assert after > before - (0.02 if limit > 9000 else 0.08)
+    found = explain(small, texts[0])
+    assert found["probability"] == pytest.approx(1 / (1 + np.exp(-found["score"])), 1e-4)
+
+
+def test_sparse_weights_for_exclusive_classes(monkeypatch, tmp_path):
+    texts, _ = task("classes", 1)
+    dense = shrink(full("classes"), 30_000)
+    monkeypatch.setattr(packing, "MOST_DENSE_FLOATS", 0)
+    sparse = shrink(full("classes"), 30_000)
+    assert dense.weight_offsets is None and sparse.weight_offsets is not None
+    np.testing.assert_allclose(sparse.predict_proba(texts), dense.predict_proba(texts), atol=1e-5)
+    shrink(sparse, 9000).save(tmp_path / "smaller.fastme")
+    assert 7000 < (tmp_path / "smaller.fastme").stat().st_size <= 9000
+
+
+@pytest.mark.parametrize("kind", ["two classes", "multi-label"])
+def test_training_rows_bring_the_confidence_back(kind):
+    model, texts = full(kind), task(kind, 1)[0]
+    column = model.tokenizer.column(task(kind, 0)[0], "texts", False)
+    corpora = [scan(column, model.tokenizer, Workers(1))]
+
+    def gap(small):
+        return abs(small.predict_proba(texts) - model.predict_proba(texts)).mean()
+
+    rescaled = [shrink(model, 7000, corpora, threads) for threads in (1, 3)]
+    np.testing.assert_array_equal(rescaled[0].weights, rescaled[1].weights)
+    assert abs(rescaled[0].weights).max() < abs(shrink(model, 7000).weights).max()
+    assert gap(rescaled[0]) < 0.1
+
+
+def test_a_model_that_fits_loses_nothing():
+    assert shrink(full("classes"), "1GB").weights is full("classes").weights
+
+
+def test_language_models_go_first():
+    model = load_model(FOLDER / "format1/with-ngrams.fastme")
+    size = file_size(model.header(), *model.describe())
+    assert shrink(model, size + 2000).kind == "linear+ngram"
+    assert shrink(model, size - 1).kind == "linear"
+
+
+def test_refusals(tmp_path):
+    with pytest.raises(ValueError, match=r"max_size=500 bytes is too small.*needs \d"):
+        shrink(full("classes"), 500)
+    with pytest.raises(ValueError, match="only the default model can be shrunk"):
+        shrink(load_model(FOLDER / "format1/ngram.fastme"), 2000)
+    small = shrink(full("classes"), 9000)
+    small.notes = {"story": "x" * 5000}
+    with pytest.raises(ValueError, match="more than max_size=9,000"):
+        small.save(tmp_path / "small.fastme")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+def test_the_size_bound_holds(path):
+    header, arrays = container.read(path)
+    assert 0 <= file_size(header, header["model"], arrays) - path.stat().st_size < 60 * len(arrays)
+
+
+WORDS = st.lists(st.text("ab足", max_size=20), unique=True, min_size=1)
+
+
+@settings(derandomize=True, deadline=None)
+@given(WORDS, st.booleans(), st.integers(0, 1000))
+def test_packing_loses_nothing(words, ordered, seed):
+    rng = np.random.default_rng(seed)
+    pairs = np.argwhere(rng.random((len(words), len(words))) < 0.3).astype(np.int32)
+    lexicon = Lexicon.of(sorted(words) if ordered else words)
+    terms = Terms(lexicon, pairs, Lexicon.of(words[1:]), 2, (4, 4), False)
+    rows, labels = np.nonzero(rng.random((len(terms), 700)) < 0.01)
+    scales, weights = (rng.random(n, np.float32) for n in (len(terms), len(rows)))
+    sizes = np.bincount(rows, minlength=len(terms))
+    packed = packing.pack([terms], scales, sizes, labels, weights)
+    fields, expected = describe_fields([terms])
+    found = packing.unpack({"fields": fields, "dense": False}, packed, 700)
+    expected |= {"scales": scales, "weights": weights, "weight_labels": labels}
+    for name, array in expected.items():
+        np.testing.assert_array_equal(found[name], array)
+    np.testing.assert_array_equal(np.diff(found["weight_offsets"]), sizes)
+
+
+def test_an_array_that_unpacks_to_far_more_than_its_file_is_refused():
+    header, arrays = container.read(FOLDER / "format1/small.fastme")
+    bomb = packing._deflated(np.zeros((1, packing.ANY_ARRAY + 1), np.uint8), 0)
+    with pytest.raises(ValueError, match="far larger"):
+        packing.unpack(header["model"], under("packed", arrays) | {"sizes": bomb}, 3)
