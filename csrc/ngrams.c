@@ -7,7 +7,8 @@ FM_INLINE uint64_t key_of(int32_t prefix, int32_t word) {
 }
 
 FM_INLINE fm_bucket *home_of(fm_ngrams table, uint64_t key) {
-    uint64_t hash = key * 0x9E3779B97F4A7C15u;
+    /* The table's address differs in each process, so texts cannot be written to collide. */
+    uint64_t hash = (key ^ (uintptr_t)table.buckets) * 0x9E3779B97F4A7C15u;
     hash = (hash ^ hash >> 32) * 0xD6E8FEB86659FD93u;
     return table.buckets + ((hash >> 32) * table.n_buckets >> 32);
 }

@@ -15,7 +15,7 @@ typedef struct {
 } fm_bucket;
 
 typedef struct {
-    fm_bucket *buckets; /* zeroed by the caller, who leaves room for every pair */
+    fm_bucket *buckets; /* zeroed by the caller, with room for every pair; never moved */
     uint64_t n_buckets;
 } fm_ngrams;
 

@@ -31,6 +31,7 @@ from fastme.text.tokenizer import Split, Tokenizer
 WEIGHTINGS = ("chi2", "binary", "count")
 ITERATIONS = {"gis": 500, "iis": 60, "lbfgs": 10}  # with no prior, where the count regularises
 MOST_ITERATIONS = 1000  # under a prior
+MOST_SCORES = 1 << 28  # rows × exclusive classes, which the solvers hold as dense float64
 RAREST = 1e-12  # the prior of a label that no row has
 
 
@@ -318,6 +319,11 @@ def train(
             sample_weight=sample_weight,
             multilabel=True,
         )
+        if not data.sets and len(data) * len(data.classes) > MOST_SCORES:
+            raise ValueError(
+                f"{len(data):,} rows × {len(data.classes):,} classes is past this model's limit "
+                f"of {MOST_SCORES:,}; use the default model"
+            )
         trainer = Trainer(data, settings, workers)
         if data.sets:
             fits = trainer.fit_labels(workers, progress)

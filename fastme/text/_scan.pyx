@@ -84,6 +84,11 @@ cdef class Texts:
         return self
 
 
+cdef check_word_bytes(int64_t size):
+    if size >> 32:
+        raise ValueError("the distinct words take more than 4 GB, which is the limit")
+
+
 cdef class Lexicon:
     """Distinct byte strings, numbered in order of arrival."""
 
@@ -96,6 +101,7 @@ cdef class Lexicon:
             raise ValueError("a word list has no row of int64 offsets")
         if not cuts_up(offsets, len(data)):
             raise ValueError("the offsets of a word list are out of order")
+        check_word_bytes(len(data))
         padded = np.concatenate([data, np.zeros(FM_OVERREAD, np.uint8)])
         self.ids_of(octets(padded), offsets, True)
         if len(self) != len(offsets) - 1:
@@ -137,8 +143,7 @@ cdef class Lexicon:
         return words
 
     cdef ids_of(self, const uint8_t* data, offsets, bint add):
-        if offsets[-1] >= 1 << 32:
-            raise ValueError("the distinct words take more than 4 GB, which is the limit")
+        check_word_bytes(offsets[-1])
         narrow, ids = offsets.astype(np.uint32), np.empty(len(offsets) - 1, np.int32)
         cdef uint32_t* bounds = <uint32_t*> address(narrow, cnp.NPY_UINT32)
         cdef fm_spans spans = fm_spans(data, bounds, bounds + 1, len(ids))

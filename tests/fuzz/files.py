@@ -111,3 +111,6 @@ def use(estimator: Any) -> None:
     assert probabilities.shape == (len(rows), len(estimator.classes_))
     assert len(estimator.top_k(rows, 2)) == len(rows)
     estimator.predict(rows)
+    with suppress(ValueError):  # altered weights may be infinite
+        estimator.explain(rows[0])
+        estimator.top_terms(2)
