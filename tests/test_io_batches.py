@@ -93,6 +93,20 @@ def test_arrow_parses_nested_json(names):
     assert table.to_pylist() == pa.concat_tables(read("7.parquet", names)).to_pylist()
 
 
+def test_a_nested_field_may_lose_its_parent():
+    parents = [{"a": 1}, *["x"] * 400, None, {}, {"a": 2}]
+    Path("b.jsonl").write_text("".join(json.dumps({"m": m, "e": {}}) + "\n" for m in parents))
+    for names in ["m.a"], ["m.a", "m"], ["m.a", "e"]:
+        found = [value for table in read("b.jsonl", names) for value in table["m.a"].to_pylist()]
+        assert found == [1, *[None] * 402, 2]
+
+
+def test_a_spill_in_a_later_batch_is_placed():
+    Path("b.csv").write_text("text,\n" + "abc,\n" * 399 + "a,b\n")
+    with pytest.raises(ValueError, match="data rows 2, counted from line 400, spill"):
+        read("b.csv")
+
+
 @pytest.mark.parametrize("ending", PACKERS)
 def test_joined_cut_and_damaged_archives(ending):
     path, packed = Path(f"b.jsonl.{ending}"), PACKERS[ending](JSONL)

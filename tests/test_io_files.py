@@ -1,5 +1,6 @@
 """`Files`: parts, targets, classes, weights and soft labels."""
 
+import argparse
 import gzip
 import json
 import logging
@@ -15,7 +16,7 @@ import pytest
 import xlsxwriter
 
 from fastme import Files
-from fastme.cli import main
+from fastme.cli import main, options
 from fastme.io import files, stream
 
 ROWS = [{"text": f"row {i}", "label": "ab"[i % 2], "s": i / 400, "w": i % 3} for i in range(400)]
@@ -181,6 +182,18 @@ def test_classes_on_the_command_line(capsys):
     assert json.loads(capsys.readouterr().out)["accuracy"] == 1
     assert main(["train", "--class", "fruit=fr*", "--class", "vehicle=cars", "-o", "fruit"]) == 2
     assert "overwrite" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("option", "name"), [("s", "s"), ("good=s", "good")])
+def test_files_from_arguments(option, name):
+    parser = argparse.ArgumentParser()
+    parser.add_argument("data", nargs="*")
+    options.add_input(parser, labelled=True)
+    options.add_amounts(parser)
+    feed = options.files(parser.parse_args(["a*", "--soft-label", option, "--weight", "w"]))
+    targets = read(feed)[1]
+    assert list(targets.soft_labels) == [name, f"not {name}"]
+    assert targets.weights[:3].tolist() == [0, 1, 2]
 
 
 def test_importing_it_leaves_scikit_learn_alone():

@@ -52,6 +52,8 @@ FILES = {
     "a.tsv": delimited(delimiter="\t"),
     "no-ending": delimited(delimiter="\t").rstrip(),
     "title.csv": "Export of May,\n\n" + delimited() + "  \n\n",
+    "groups.csv": "Ticket,,Team,\nid,text,label,x\n"
+    + "".join(delimited([(i, *row, 0)]).split("\n", 1)[1] for i, row in enumerate(ROWS)),
     "bom.csv": delimited().encode("utf-8-sig"),
     "wide.csv": delimited().encode("utf-16"),
     "windows.csv": delimited().encode("cp1252"),
@@ -99,6 +101,20 @@ def test_folder_a_class(write, tmp_path):
     write("fruit/.DS_Store", b"\0\1")
     write("车/1.txt", "old truck\n".encode("utf-16"))
     assert pairs([tmp_path]) == [("red\napple", "fruit"), ("old truck", "车")]
+
+
+def test_short_documents_of_a_folder_share_their_encoding(write, tmp_path):
+    texts = ["足球", "今天下午的足球比赛非常精彩，我们的球队最后赢得了冠军。" * 3, "篮球"]
+    for number, text in enumerate(texts):
+        write(f"sport/{number}.txt", text.encode("gbk"))
+    write("sport/9.txt", "café")
+    assert [text for text, _ in pairs([tmp_path])] == [*texts, "café"]
+
+
+def test_a_stray_byte_in_utf8_is_not_taken_for_another_encoding(write):
+    data = delimited([("股票上涨了", "x")] * 9).encode() + b"caf\xe9,y\n"
+    with pytest.raises(ValueError, match="line 11 is not valid utf-8"):
+        pairs([write("a.csv", data)])
 
 
 def test_fasttext_is_multilabel_only_if_a_row_has_several(write):

@@ -3,9 +3,11 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
@@ -20,8 +22,13 @@ def open_folder(name: str, path: str, options: ReadOptions) -> Source:
     files = sorted(walk(root, hidden))
 
     def table(group: Sequence[Path], names: Sequence[str]) -> pa.Table:
-        rows = [_document(root, file, options.encoding) for file in group]
-        encodings = Counter(str(row["encoding"]) for row in rows)
+        rows: list[dict[str, Any]] = []
+        encodings: Counter[str] = Counter()
+        for _, siblings in groupby(group, lambda file: file.parent):
+            contents = {file.relative_to(root): _content(root, file) for file in siblings}
+            for file, encoding in _encodings(contents, options.encoding).items():
+                rows.append(_document(file, contents[file], encoding))
+                encodings[encoding] += 1
         if not options.encoding and any(not found.startswith("utf") for found in encodings):
             tally = ", ".join(f"{count} as {found}" for found, count in encodings.most_common())
             log.info(f"{name}: read files {tally}; --encoding overrides this")
@@ -41,19 +48,34 @@ def open_folder(name: str, path: str, options: ReadOptions) -> Source:
     return Source(name, "folder", ["text", "label", "file"], batches)
 
 
-def _document(root: Path, file: Path, encoding: str | None) -> dict[str, str | bytearray | None]:
-    parts = [os.fsencode(part).decode(errors="replace") for part in file.relative_to(root).parts]
+def _content(root: Path, file: Path) -> bytes:
+    with _inside(file.relative_to(root)), ExitStack() as stack:
+        data = stream.read(stream.open_binary(str(file), stack)[0], stream.MAX_ROW_BYTES + 1)
+        stream.check_row_size(len(data), stream.Block(memoryview(b"")))
+    return data
+
+
+def _encodings(contents: dict[Path, bytes], named: str | None) -> dict[Path, str]:
+    """One short file says little, so those of a folder that are not Unicode are judged together."""
+    found = {file: named or stream.detect_encoding(data) for file, data in contents.items()}
+    if not named and (legacy := [file for file in found if not found[file].startswith("utf")]):
+        together = stream.detect_encoding(b"\n".join(contents[file] for file in legacy))
+        found |= dict.fromkeys(legacy, together)
+    return found
+
+
+def _document(file: Path, data: bytes, encoding: str) -> dict[str, Any]:
+    parts = [os.fsencode(part).decode(errors="replace") for part in file.parts]
     if "\ufffd" in parts[0] and len(parts) > 1:
         raise ValueError(f"the folder name {parts[0]!r} is not UTF-8; rename it")
-    data = bytearray()
+    with _inside(file):
+        text = stream.decode(data, encoding)
+    return {"text": text, "label": parts[0] if len(parts) > 1 else None, "file": "/".join(parts)}
+
+
+@contextmanager
+def _inside(file: Path) -> Iterator[None]:
     try:
-        with ExitStack() as stack:
-            text = stream.Text(stream.open_binary(str(file), stack)[0], encoding)
-            for block in text.blocks():
-                block.check()
-                data += block.data
-                stream.check_row_size(len(data), block._replace(line=1))
+        yield
     except ValueError as error:
-        raise ValueError(f"{'/'.join(parts)}: {error}") from None
-    label = parts[0] if len(parts) > 1 else None
-    return {"text": data[:-1], "label": label, "file": "/".join(parts), "encoding": text.encoding}
+        raise ValueError(f"{file}: {error}") from None

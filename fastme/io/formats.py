@@ -39,6 +39,8 @@ def open_source(path: Input, options: ReadOptions, name: str | None = None) -> I
     name = name or name_of(path)
 
     def batches(names: Sequence[str], span: range | None = None) -> Iterator[Pending]:
+        for note in source.notes:
+            log.info(f"{name}: {note}")
         with naming(name):
             for parse in source.batches(names, span):
                 yield naming(name)(parse)
@@ -71,9 +73,12 @@ def _open(name: str, path: Input, options: ReadOptions, stack: ExitStack) -> Sou
         return open_parquet(name, again or pa.py_buffer(stream.read_whole(chunks)))
 
     text = stream.Text(binary, options.encoding, again)
-    if not options.encoding:
-        text.announce(name)
-    format = format or _recognise(text.start, plain_name.endswith(".json"), options)
+    notes = text.notes
+    format = format or _recognise(text.start, plain_name.endswith(".json"), options, notes)
+    return replace(_open_text(name, format, text, options), notes=notes)
+
+
+def _open_text(name: str, format: str, text: stream.Text, options: ReadOptions) -> Source:
     if format in ("lines", "fasttext"):
         return open_lines(name, format, text)
     if format in ("csv", "tsv"):
@@ -87,7 +92,7 @@ def _open(name: str, path: Input, options: ReadOptions, stack: ExitStack) -> Sou
     return open_jsonl(name, text, options.whole)
 
 
-def _recognise(start: bytes, named_json: bool, options: ReadOptions) -> str:
+def _recognise(start: bytes, named_json: bool, options: ReadOptions, notes: list[str]) -> str:
     """Tell a text format from its first lines."""
     if re.match(rb'\s*\{\s*".*\}\s*\n\s*\{', start):
         return "jsonl"
@@ -103,5 +108,5 @@ def _recognise(start: bytes, named_json: bool, options: ReadOptions) -> str:
     if set(map(fold, options.lines_unless)) <= cells or (len(cells) > 1 and "text" in cells):
         return "csv"
     if len(cells) > 1:
-        log.info("read as one document a line; --format overrides this")
+        notes.append("read as one document a line; --format overrides this")
     return "lines"

@@ -52,7 +52,10 @@ class Header(NamedTuple):
 
 
 def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> Header:
-    """Take the first row that is not blank, unless a title sits above a recognised header."""
+    """Take the first row that is not blank, unless titles sit above a recognised header.
+
+    A title is a lone cell, or names of groups of columns, which fill at most half of their row.
+    """
     filled = [
         (index, [cell.strip() for cell in row])
         for index, row in enumerate(rows)
@@ -61,13 +64,14 @@ def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> Header:
     if not filled:
         return Header([], len(rows), [], False)
     titles: list[str] = []
+    widest = 0
     for index, cells in filled if options.header is not False else []:
         values = [cell for cell in cells if cell]
-        if options.expected.intersection(map(fold, values)) and (len(values) > 1 or not titles):
+        if options.expected.intersection(map(fold, values)) and len(values) > widest:
             return Header(cells, index + 1, titles, True)
-        if len(values) > 1:
+        if len(values) > 1 and (2 * len(values) > len(cells) or widest > 1 or not options.header):
             break
-        titles += values
+        titles, widest = titles + values, max(widest, len(values))
     index, cells = filled[0]
     if options.header:
         return Header(cells, index + 1, [], False)

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from . import stream
 from ._rows import whole_lines
 from .lines import split_lines
-from .source import Pending, ReadOptions, Source, naming
+from .source import Pending, ReadOptions, Source, log, naming
 
 ABSENT = "none"  # in place of a file: that side is missing from every row
 
@@ -55,8 +55,8 @@ def _blocks(
 ) -> Generator[stream.Block, None, None]:
     with naming(path), ExitStack() as stack:
         text = stream.Text(stream.open_binary(path, stack)[0], options.encoding)
-        if not quiet and not options.encoding:
-            text.announce(path)
+        for note in () if quiet else text.notes:
+            log.info(f"{path}: {note}")
         yield from text.blocks()
 
 

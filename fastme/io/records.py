@@ -21,23 +21,26 @@ from .stream import Block, Text, read_whole
 
 Record = dict[str, Any]
 Keys = tuple[str, ...]  # from a record down to a value
-_SAMPLE_RECORDS = 1000
+_SAMPLE_RECORDS, _SAMPLE_BYTES = 1000, 1 << 20  # Python parses these, holding the GIL
 
 
 def open_jsonl(name: str, text: Text, whole: bool) -> Source:
     """With `whole`, every field is wanted, so one that the first records lack is an error."""
     start = Block(memoryview(text.start))
-    sample = list(islice(_records(start), _SAMPLE_RECORDS))
-    if whole and len(sample) == _SAMPLE_RECORDS:
+    enough = re.compile(rb"\S.*\n").search(text.start, _SAMPLE_BYTES)
+    sample = list(
+        islice(_records(Block(start.data[: enough.end() if enough else None])), _SAMPLE_RECORDS)
+    )
+    if whole:
         known = _table(name, sample, _names(sample)[0], quiet=True).schema
-        if _parse_natively(start, known, strict=True) is None:
+        if _parse_natively(start, known, {}, strict=True) is None:
             sample = list(_records(start))
     columns, nested = _names(sample)
 
     def table(block: Block, names: Sequence[str], schema: pa.Schema, strict: bool) -> pa.Table:
-        found = _parse_natively(block, schema, strict)
+        found = _parse_natively(block, schema, {name: keys_of(name) for name in names}, strict)
         if found is not None:
-            return pa.table({name: _field(found, keys_of(name)) for name in names})
+            return found
         records = list(_records(block))
         if whole and (late := sorted(set().union(*records) - set(columns))):
             raise ValueError(
@@ -96,7 +99,9 @@ def _field(table: pa.Table, keys: Keys) -> pa.ChunkedArray:
     return pc.struct_field(table[keys[0]], list(keys[1:])) if keys[1:] else table[keys[0]]
 
 
-def _parse_natively(block: Block, schema: pa.Schema, strict: bool) -> pa.Table | None:
+def _parse_natively(
+    block: Block, schema: pa.Schema, wanted: dict[str, Keys], strict: bool
+) -> pa.Table | None:
     if not re.match(rb"\s*\{", block.data):
         return None
     try:
@@ -109,9 +114,9 @@ def _parse_natively(block: Block, schema: pa.Schema, strict: bool) -> pa.Table |
         )
         for column in table.columns:
             column.validate(full=True)  # a stray byte or an escaped lone surrogate is not UTF-8
+        return pa.table({name: _field(table, keys) for name, keys in wanted.items()})
     except pa.ArrowException:
         return None
-    return table
 
 
 def _loads(data: bytes | bytearray, block: Block, offset: int) -> Any:

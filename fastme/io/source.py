@@ -60,6 +60,7 @@ class Source:
     nested: Sequence[str] = ()  # dotted paths into the columns, which `batches` also takes
     header: bool = True  # False: the columns are named by their numbers
     spans: Callable[[int], Sequence[range]] = lambda size: ()
+    notes: Sequence[str] = ()  # the guesses made in opening it, shown when it is read
 
     def read(self, names: Sequence[str]) -> Iterator[pa.Table]:
         """The batches, parsed on this thread."""

@@ -17,12 +17,12 @@ import pyarrow as pa
 
 from ..feed import BATCH_BYTES
 from ._rows import whole_lines
-from .source import log
 
 BLOCK_BYTES = BATCH_BYTES
 MAX_ROW_BYTES = 256 << 20
 MAX_WHOLE_BYTES = 2 << 30  # for the formats that cannot be read in pieces
 COMPRESSED_ENDINGS = (".gz", ".bz2", ".xz", ".zst", ".zstd")
+_SAMPLE_BYTES = 1 << 20
 _SIGNATURES = {"isal.igzip": rb"\x1f\x8b", "bz2": rb"BZh\d1AY&SY", "lzma": rb"\xfd7zXZ\0"}
 _ZSTD = rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"  # a frame, or one to skip, as pzstd writes
 
@@ -120,6 +120,7 @@ def check_row_size(size: int, block: Block) -> None:
 
 def detect_encoding(data: bytes) -> str:
     """Name the encoding of a file that starts with `data`."""
+    data = data[:_SAMPLE_BYTES]
     # Text that is UTF-8 but for a stray byte fits some single-byte encoding too, as nonsense.
     text = data.decode(errors="replace")
     wide = len(text) - len(text.encode("ascii", "ignore"))
@@ -127,7 +128,7 @@ def detect_encoding(data: bytes) -> str:
         return "utf-8"
     import chardet
 
-    name = chardet.detect(data, max_bytes=BLOCK_BYTES, exclude_encodings=["utf-7"])["encoding"]
+    name = chardet.detect(data, max_bytes=_SAMPLE_BYTES, exclude_encodings=["utf-7"])["encoding"]
     name = codecs.lookup(name or "utf-8").name
     return "utf-8" if name == "ascii" else name
 
@@ -138,6 +139,15 @@ def _invalid(line: int, encoding: str) -> ValueError:
     )
 
 
+def decode(data: bytes, encoding: str) -> str:
+    """A whole document, without a byte-order mark or the last line's end."""
+    _refuse_binary(data)
+    try:
+        return data.decode(encoding).removeprefix("\ufeff").removesuffix("\n")
+    except UnicodeDecodeError as error:
+        raise _invalid(data.count(b"\n", 0, error.start) + 1, encoding) from None
+
+
 class Text:
     """The lines of a stream. `start` is the first of them, to look at."""
 
@@ -145,10 +155,11 @@ class Text:
         """`path` is where the same bytes can be read again, if anywhere."""
         head = read(stream, BLOCK_BYTES)
         _refuse_binary(head)
+        self._named = bool(encoding)
         self.encoding = codecs.lookup(encoding or detect_encoding(head)).name
         if self.encoding in ("utf-8", "utf-8-sig") and (b"\n" in head or b"\r" not in head):
-            self.path = path
-            blocks = _cut(head.removeprefix(codecs.BOM_UTF8), _reader(stream))
+            self.path, left = path, sys.maxsize if len(head) == BLOCK_BYTES else 0
+            blocks = _cut(head.removeprefix(codecs.BOM_UTF8), _reader(stream, left))
         else:
             self.path = None
             blocks = _cut(b"", _recoder(head, stream, self.encoding))
@@ -183,9 +194,11 @@ class Text:
 
             yield from _cut(b"", _reader(file, max(0, stop - start)), skipped)
 
-    def announce(self, name: str) -> None:
-        if not self.encoding.startswith("utf"):
-            log.info(f"{name}: read as {self.encoding}; --encoding overrides this")
+    @property
+    def notes(self) -> list[str]:
+        if self._named or self.encoding.startswith("utf"):
+            return []
+        return [f"read as {self.encoding}; --encoding overrides this"]
 
 
 def _refuse_binary(head: bytes) -> None:
@@ -207,7 +220,7 @@ def _line_start(file: IO[bytes], offset: int) -> int:
     return file.tell()
 
 
-def _reader(stream: IO[bytes], left: int = sys.maxsize) -> _Extend:
+def _reader(stream: IO[bytes], left: int) -> _Extend:
     """Reads at most `left` bytes, straight into the memory that the parsers will see."""
 
     def extend(rest: memoryview) -> memoryview:
