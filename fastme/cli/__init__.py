@@ -14,9 +14,15 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from . import evaluate, predict, select, train
+from . import evaluate, predict, select, threshold, train
 
-_COMMANDS = {"train": train, "predict": predict, "evaluate": evaluate, "select": select}
+_COMMANDS = {
+    "train": train,
+    "predict": predict,
+    "evaluate": evaluate,
+    "threshold": threshold,
+    "select": select,
+}
 
 
 class _Parser(argparse.ArgumentParser):

@@ -1,46 +1,111 @@
-"""Measure a model on labelled text."""
+"""Measure a model on labelled text, or cross-validate on one file."""
 
 import argparse
 import json
+import os
+import sys
+from typing import TYPE_CHECKING
 
-from . import options
+from . import measuring, model_options, options
+
+if TYPE_CHECKING:
+    from ..evaluation.result import Evaluation
+
+_folds = options.checked(int, lambda value: value >= 2, "a whole number from 2")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL")
-    parser.add_argument("data", nargs="*", metavar="DATA", help="files, folders, or - for stdin")
+    parser.usage = "%(prog)s MODEL DATA... [options]\n       %(prog)s DATA... --folds K [options]"
+    parser.add_argument(
+        "data",
+        nargs="*",
+        metavar="[MODEL] DATA",
+        help="the model, unless --folds is given; then files, folders, or - for stdin",
+    )
+    parser.add_argument(
+        "--folds", type=_folds, metavar="K", help="cross-validate, with train's model options"
+    )
     parser.add_argument("--json", action="store_true", help="print every figure as JSON")
+    parser.add_argument("--report", metavar="PAGE", help="also write a self-contained .html page")
+    parser.add_argument(
+        "--review",
+        metavar="OUT",
+        help="write the conflicting and probably mislabelled rows to a .csv, .xlsx or .jsonl file",
+    )
+    measuring.add_routing(parser, "recommend a threshold for this precision")
     options.add_common(parser, labelled=True)
+    model_options.add(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    import numpy as np
+    from ..evaluation import routing
+    from ..io.writers import check_output, output_format
 
-    from ..evaluation import summarize_multilabel, summarize_single_label
-    from ..io.dataset import read_dataset
-    from ..io.labels import match_classes
-    from ..models import load_model
-    from . import decisions
-    from .table import format_summary
+    for path in filter(None, (args.report, args.review)):
+        check_output(path, measuring.inputs(args))
+    if args.report and not args.report.lower().endswith((".html", ".htm")):
+        raise ValueError(f"{args.report}: the report's name must end in .html")
+    if args.review:
+        output_format(args.review)
+    names = [os.path.basename(os.path.normpath(path)) for path in args.data]
+    names += [name for name, _ in args.class_files]
+    result = _cross_validate(args) if args.folds else _evaluate(args)
 
-    model = load_model(args.model)
-    trained = decisions.trained_columns(model)
-    data = read_dataset(
-        args.data, options.read_options(args), args.text, args.label, trained, model.multilabel
-    )
-    classes, codes = match_classes(data.labels, model.classes.tolist())
-
-    def widen(matrix: np.ndarray) -> np.ndarray:
-        """Add columns of zeros for the labels that the model does not know."""
-        return np.pad(matrix, [(0, 0), (0, len(classes) - len(model.classes))])
-
-    if model.multilabel:
-        chosen, scores = decisions.label_sets(model, data.texts, args.threshold, args.threads)
-        truth = np.zeros((len(data.texts), len(classes)), bool)
-        truth[data.labels.rows, codes] = True
-        summary = summarize_multilabel(classes, truth, widen(chosen), widen(scores))
+    if args.report:
+        title = ", ".join(names) if args.folds else f"{names[0]} on {', '.join(names[1:])}"
+        result.save_report(args.report, args.precision or 0.95, title)
+        print(f"wrote {args.report}", file=sys.stderr)
+    if args.review:
+        result.save_review(args.review)
+        print(f"wrote {args.review}", file=sys.stderr)
+    found = result.curve.find(args.precision) if args.precision else None
+    if args.json:
+        print(json.dumps(result.summary | ({"routing": found} if args.precision else {})))
     else:
-        best = decisions.best_classes(model, data.texts, 1, args.threshold, args.threads)[0]
-        scores = model.predict_proba(data.texts, threads=args.threads)
-        summary = summarize_single_label(classes, codes, best, widen(scores))
-    print(json.dumps(summary) if args.json else format_summary(summary))
+        print(result)
+        if found:
+            print(f"\n{routing.describe(found)}")
+    if args.precision and not found:
+        raise ValueError(result.curve.why_not(args.precision))
+
+
+def _evaluate(args: argparse.Namespace) -> "Evaluation":
+    from ..evaluation.runs import evaluate
+    from ..models import load_model
+
+    if len(args.data) < (1 if args.class_files else 2):
+        raise ValueError("give a model and then labelled data, or cross-validate with --folds 5")
+    flags = [flag for dest, flag in args.model_flags.items() if hasattr(args, dest)]
+    flags += ["--model"] * (args.model != "maxent") + ["--seed"] * bool(args.seed)
+    if flags:
+        raise ValueError(f"{flags[0]} is for training, so it needs --folds and no model file")
+    model = load_model(args.data.pop(0))
+    if args.threshold is not None:
+        model.threshold = args.threshold
+    rows = measuring.read(args, model)
+    examples, strays = rows.examples(model), measuring.out_of_scope(args, rows)
+    return evaluate(model, examples, strays, args.threads, explained=bool(args.report))
+
+
+def _cross_validate(args: argparse.Namespace) -> "Evaluation":
+    from ..evaluation.runs import cross_validate
+    from ..progress import training_bar
+    from ..text.tokenizer import Tokenizer
+
+    if args.data and args.data[0].endswith(".fastme"):
+        raise ValueError(f"--folds trains its own models; leave out {args.data[0]}")
+    given = model_options.given(args)
+    args.output = args.report or args.review or os.devnull  # what --unlabeled must not be
+    rows = measuring.read(args)
+    with training_bar() as progress:
+        return cross_validate(
+            measuring.trainer(rows, given, args),
+            rows.examples(Tokenizer()),
+            Tokenizer(),
+            args.folds,
+            measuring.out_of_scope(args, rows),
+            args.seed,
+            args.threads,
+            explained=bool(args.report),
+            progress=progress,
+        )

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
+from fastme.estimators.measuring import MeasuringMixin
 from fastme.models import checks
 from fastme.models import explain as explanations
 from fastme.models.base import Model, TextModel
@@ -52,7 +53,7 @@ class TextEstimator(BaseEstimator):
         return estimator
 
 
-class TextClassifierBase(ClassifierMixin, TextEstimator):
+class TextClassifierBase(MeasuringMixin, ClassifierMixin, TextEstimator):
     """Prediction with any `TextModel`. `threshold` may be changed without fitting again."""
 
     threshold: float | None
@@ -61,6 +62,7 @@ class TextClassifierBase(ClassifierMixin, TextEstimator):
         model = TextEstimator._fitted(self)
         if model.threshold != self.threshold:
             model.threshold = checks.threshold(self.threshold)
+            model.notes.pop("routing", None)  # it was measured under the old threshold
         return model
 
     def _train(self, recipe: ModuleType, X: Any, y: Any, **data: Any) -> None:

@@ -1,9 +1,8 @@
-"""Measures of a classifier's quality, on NumPy arrays."""
+"""Measures of a classifier's quality. The functions named here work on NumPy arrays."""
 
 from .counts import confusion_matrix, precision_recall_f1
 from .probability import binary_log_loss, expected_calibration_error, log_loss
 from .ranking import average_precision, break_even_point, precision_at_k
-from .summary import summarize_multilabel, summarize_single_label
 
 __all__ = [
     "average_precision",
@@ -14,6 +13,4 @@ __all__ = [
     "log_loss",
     "precision_at_k",
     "precision_recall_f1",
-    "summarize_multilabel",
-    "summarize_single_label",
 ]

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 
-def _mean_surprise(probabilities: np.ndarray) -> float:
+def mean_surprise(probabilities: np.ndarray) -> float:
     # The floor keeps one impossible row from making the mean infinite.
     return float(-np.log(np.maximum(probabilities.astype(np.float64), 1e-15)).mean())
 
@@ -12,13 +12,13 @@ def _mean_surprise(probabilities: np.ndarray) -> float:
 def log_loss(truth: ArrayLike, probabilities: ArrayLike) -> float:
     """Mean of -ln P(true class), for class indices (rows,) and probabilities (rows, classes)."""
     truth = np.asarray(truth)
-    return _mean_surprise(np.asarray(probabilities)[np.arange(len(truth)), truth])
+    return mean_surprise(np.asarray(probabilities)[np.arange(len(truth)), truth])
 
 
 def binary_log_loss(relevant: ArrayLike, probabilities: ArrayLike) -> float:
     """Mean log loss of independent yes/no decisions; both arrays have the same shape."""
     probabilities = np.asarray(probabilities)
-    return _mean_surprise(np.where(relevant, probabilities, 1 - probabilities))
+    return mean_surprise(np.where(relevant, probabilities, 1 - probabilities))
 
 
 def expected_calibration_error(confidence: ArrayLike, correct: ArrayLike, bins: int = 15) -> float:

@@ -1,0 +1,62 @@
+"""What `evaluate`, `threshold` and `train --precision` share."""
+
+import argparse
+from typing import TYPE_CHECKING, Any
+
+from . import options
+
+if TYPE_CHECKING:
+    from ..evaluation.labelled import Labelled
+    from ..evaluation.runs import Fit
+    from ..models.base import TextModel
+
+_precision = options.checked(float, lambda value: 0 < value < 1, "above 0 and below 1, as 0.95 is")
+
+
+def add_routing(parser: argparse.ArgumentParser, help: str, required: bool = False) -> None:
+    parser.add_argument("--precision", type=_precision, required=required, metavar="P", help=help)
+    parser.add_argument(
+        "--out-of-scope",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="texts that belong to no class, so that any answer to them is a mistake",
+    )
+
+
+def inputs(args: argparse.Namespace) -> list[str]:
+    """Every file that an output must not replace."""
+    from ..io.paths import expand
+
+    others = [*args.out_of_scope, *getattr(args, "unlabeled", ())]
+    return expand([*args.data, *(path for _, path in args.class_files), *others])
+
+
+def read(args: argparse.Namespace, model: "TextModel | None" = None) -> "Labelled":
+    """The labelled rows, from the columns that `model` was trained on if there is one."""
+    from ..evaluation.labelled import Labelled
+    from ..io.files import Files
+    from ..io.parts import Request
+    from .decisions import trained_columns
+
+    trained = trained_columns(model) if model else {}
+    request = Request(options.read_options(args), args.text, args.label, trained=trained)
+    return Labelled.read(Files.of(args.data, request), model.multilabel if model else None)
+
+
+def out_of_scope(args: argparse.Namespace, rows: "Labelled") -> Any:
+    from ..io.unlabeled import read_unlabeled
+
+    if not args.out_of_scope:
+        return None
+    texts = read_unlabeled(args.out_of_scope, options.read_options(args), rows.data.columns)
+    names = getattr(rows.data.texts, "column_names", None)
+    return texts.rename_columns(names) if names else texts
+
+
+def trainer(rows: "Labelled", given: dict[str, Any], args: argparse.Namespace) -> "Fit":
+    """Trains on some of the rows, as `train` would on all."""
+    from ..progress import silent
+    from .kinds import KINDS
+
+    return lambda some: KINDS[args.model].train(rows.take(some), dict(given), args, silent)

@@ -1,0 +1,38 @@
+"""Save in a model the threshold for a wanted precision, measured on held-out text."""
+
+import argparse
+import json
+import sys
+
+from . import measuring, options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL")
+    parser.add_argument(
+        "data", nargs="*", metavar="DATA", help="labelled rows that the model was not trained on"
+    )
+    parser.add_argument(
+        "-o", "--output", required=True, metavar="OUT", help="the file to write; it may be MODEL"
+    )
+    measuring.add_routing(parser, "the share of answers that must be right", required=True)
+    options.add_input(parser, labelled=True)
+
+
+def run(args: argparse.Namespace) -> None:
+    from ..evaluation import routing, runs
+    from ..io.paths import format_of
+    from ..io.writers import check_output
+    from ..models import load_model
+
+    check_output(args.output, measuring.inputs(args))
+    if format_of(args.output):
+        raise ValueError(f"{args.output}: that names a data file; end the model's name in .fastme")
+    model = load_model(args.model)
+    rows = measuring.read(args, model)
+    examples, strays = rows.examples(model), measuring.out_of_scope(args, rows)
+    found = runs.evaluate(model, examples, strays, args.threads, False).routing(args.precision)
+    routing.install(model, found)
+    model.save(args.output)
+    print(json.dumps(found))
+    print(f"{routing.describe(found)}; saved {args.output}", file=sys.stderr)

@@ -1,0 +1,156 @@
+"""Texts with their true labels, in a form that can be scored in parts and quoted by row."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..models.base import TextModel
+from ..models.label_sets import (
+    LabelSets,
+    as_rows,
+    decode_label_sets,
+    encode_label_sets,
+    is_multilabel,
+)
+from ..models.labels import encode_labels
+from ..parallel import Workers, offsets_of
+from ..text.corpus import scan
+from ..text.inputs import Fields, _columns, column_names, read_fields
+from ..text.tokenizer import Tokenizer, is_missing
+
+
+def _position(row: int) -> dict[str, Any]:
+    return {"row": row}
+
+
+@dataclass(eq=False)
+class Examples:
+    """With one label a row, `truth` has one pair a row. Out-of-scope texts have no pairs."""
+
+    fields: Fields
+    columns: list[Any]  # the texts as they were given, one column a field
+    truth: LabelSets
+    multilabel: bool
+    locate: Callable[[int], dict[str, Any]] = _position  # a row's number, and perhaps its file
+    _originals: list[tuple[Tokenizer, np.ndarray]] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.fields[0])
+
+    @classmethod
+    def of(
+        cls, texts: Any, truth: LabelSets | None, multilabel: bool, reader: TextModel | Tokenizer
+    ) -> "Examples":
+        """The texts are read as `reader` would. Without `truth`, no label is right for them."""
+        texts, names = as_rows(texts), None
+        if isinstance(reader, TextModel):
+            tokenizer, names = reader.tokenizer, reader.field_names
+            fields = read_fields(texts, tokenizer, reader.n_fields, names)
+        else:
+            tokenizer, fields = reader, read_fields(texts, reader)
+        if not len(fields[0]):
+            raise ValueError(f"there are no {'rows' if truth else 'out-of-scope rows'} to measure")
+        columns, found = _columns(texts, tokenizer), column_names(texts)
+        if names and found and found != names:
+            columns = [columns[found.index(name)] for name in names]
+        none = np.empty(0, np.int32)
+        return cls(fields, columns, truth or LabelSets(none, none, none, "lists"), multilabel)
+
+    @classmethod
+    def read(cls, texts: Any, labels: Any, reader: TextModel | Tokenizer) -> "Examples":
+        """From what `fit` takes. A model's classes come first, and then any that it lacks."""
+        labels, none = as_rows(labels), np.empty(0, np.int32)
+        self = cls.of(texts, LabelSets(none, none, none, "lists"), is_multilabel(labels), reader)
+        if self.multilabel:
+            self.truth = encode_label_sets(labels, len(self))
+        else:
+            classes, codes = encode_labels(labels, len(self))
+            self.truth = LabelSets(classes, np.arange(len(self), dtype=np.int32), codes, "lists")
+        if isinstance(reader, TextModel):
+            self._adopt_classes(reader)
+        return self
+
+    def _adopt_classes(self, model: TextModel) -> None:
+        if self.multilabel != model.multilabel:
+            wanted = "a list of labels" if model.multilabel else "one label"
+            raise ValueError(f"the model gives {wanted} a row, so the true labels must do the same")
+        known, found = model.classes.tolist(), self.truth.classes.tolist()
+        if self.truth.form != "lists" and known != found:
+            raise ValueError(
+                f"the {len(found):,} columns of the label matrix are not the model's "
+                f"{len(known):,} classes; list each row's labels by name"
+            )
+        if set(known).isdisjoint(found):
+            raise ValueError(f"the model knows none of the labels {found[:5]}; it has {known[:5]}")
+        index = {label: i for i, label in enumerate(dict.fromkeys(known + found))}
+        codes = np.array([index[label] for label in found], np.int32)[self.truth.labels]
+        self.truth = replace(self.truth, classes=np.array(list(index), object), labels=codes)
+
+    @cached_property
+    def classes(self) -> list[Any]:
+        return self.truth.classes.tolist()
+
+    @cached_property
+    def offsets(self) -> np.ndarray:
+        """Row i has the pairs from offsets[i] up to offsets[i + 1]."""
+        return offsets_of(np.bincount(self.truth.rows, minlength=len(self)))
+
+    def codes(self, row: int) -> list[int]:
+        return sorted(self.truth.labels[self.offsets[row] : self.offsets[row + 1]].tolist())
+
+    def label(self, row: int) -> Any:
+        """A row's label, or its list of labels."""
+        labels = [self.classes[code] for code in self.codes(row)]
+        return labels if self.multilabel else labels[0]
+
+    def targets(self, rows: np.ndarray) -> Any:
+        """The labels of these rising rows, as `fit` takes them."""
+        if self.multilabel:
+            return decode_label_sets(self.truth.take(rows), len(rows))
+        return self.truth.classes[self.truth.labels[rows]]
+
+    def row(self, row: int) -> Any:
+        """A row as a model takes it: a text, or a tuple of fields."""
+        cells = (column[row] for column in self.columns)
+        values = tuple(cell.as_py() if hasattr(cell, "as_py") else cell for cell in cells)
+        return values if len(values) > 1 else values[0]
+
+    def texts(self, row: int) -> list[str]:
+        """A row's fields, for people to read."""
+        value = self.row(row)
+        return list(map(_readable, value if len(self.columns) > 1 else [value]))
+
+    def characters(self, row: int, field: int, start: int, end: int) -> tuple[int, int]:
+        """A span of an explanation, as a span of `texts`. Those of a token list count tokens."""
+        value = self.row(row)[field] if len(self.columns) > 1 else self.row(row)
+        if isinstance(value, str | bytes):
+            return start, end
+        return sum(map(len, value[:start])) + start, sum(map(len, value[:end])) + end - 1
+
+    def originals(self, tokenizer: Tokenizer, threads: int | None) -> np.ndarray:
+        """For each row, the first row that has the same tokens in every field."""
+        for used, found in self._originals:
+            if used == tokenizer:
+                return found
+        firsts = np.zeros(len(self), np.int64)
+        for texts in self.fields:
+            with Workers(threads) as workers:
+                corpus = scan(texts, tokenizer, workers, sort=False)
+            ids, bounds = corpus.ids.tobytes(), (corpus.offsets * corpus.ids.itemsize).tolist()
+            seen: dict[tuple[int, bytes], int] = {}
+            rows = enumerate(zip(firsts.tolist(), bounds, bounds[1:], strict=False))
+            firsts = np.array([seen.setdefault((g, ids[a:b]), row) for row, (g, a, b) in rows])
+        self._originals.append((tokenizer, firsts))
+        return firsts
+
+
+def _readable(value: Any) -> str:
+    if is_missing(value):
+        return ""
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    text = value if isinstance(value, str) else " ".join(value)
+    return text.encode(errors="replace").decode()  # no file can hold a lone surrogate

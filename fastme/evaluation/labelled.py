@@ -1,0 +1,82 @@
+"""Labelled files, read whole, with the place that each row came from."""
+
+import os
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..io.dataset import Dataset, read_texts
+from ..io.files import Files
+from ..io.labels import match_classes
+from ..io.paths import walk
+from ..models.base import TextModel
+from ..models.label_sets import _distinct
+from ..parallel import offsets_of
+from ..text.tokenizer import Tokenizer
+from .examples import Examples
+
+
+@dataclass
+class Labelled:
+    data: Dataset
+    weights: np.ndarray | None
+    _paths: list[str]
+    _starts: np.ndarray  # of each file, among all the rows
+    _kept: np.ndarray  # the rows that are in `data`: with one label a row, those that have it
+
+    @classmethod
+    def read(cls, files: Files, multilabel: bool | None = None) -> "Labelled":
+        texts, marks = read_texts(files)
+        if marks and not any(batch.labels for batch in marks):
+            raise ValueError("measuring a model needs a column of labels, not scores or text alone")
+        labels, multilabel = files.labels(marks, multilabel)
+        kept = np.arange(len(texts))
+        if not multilabel and len(labels.rows) < len(texts):
+            kept, labels = labels.rows, labels._replace(rows=np.arange(len(labels.rows)))
+            texts = texts.take(kept)
+        weights = None
+        if "weight" in marks[0].amounts:
+            weights = np.concatenate([batch.amounts["weight"] for batch in marks])[kept]
+        sizes = np.bincount([batch.file for batch in marks], [batch.rows for batch in marks])
+        data = Dataset(texts, labels, multilabel, files.columns)
+        return cls(data, weights, files.paths, offsets_of(sizes.astype(np.int64)), kept)
+
+    def examples(self, reader: TextModel | Tokenizer) -> Examples:
+        """A model's classes come first, and the labels are matched to them by spelling."""
+        labels = self.data.labels
+        known = reader.classes.tolist() if isinstance(reader, TextModel) else sorted(labels.values)
+        classes, codes = match_classes(labels, known)
+        truth = _distinct(np.array(classes, object), labels.rows, codes, "lists")
+        examples = Examples.of(self.data.texts, truth, self.data.multilabel, reader)
+        return replace(examples, locate=self.locate)
+
+    def take(self, rows: np.ndarray) -> Dataset:
+        """These rising rows, to train on."""
+        labels = self.data.labels
+        kept = np.isin(labels.rows, rows)
+        places = np.searchsorted(rows, labels.rows[kept])
+        labels = labels._replace(codes=labels.codes[kept], rows=places)
+        return replace(self.data, texts=self.data.texts.take(rows), labels=labels)
+
+    def locate(self, row: int) -> dict[str, Any]:
+        """The data row, from 1, and its file if there are several."""
+        file = int(np.searchsorted(self._starts, self._kept[row], "right")) - 1
+        number = int(self._kept[row] - self._starts[file])
+        if documents := self._documents[file]:
+            return {"file": _shortest(str(documents[number])), "row": 1}
+        if len(self._starts) == 2:
+            return {"row": number + 1}
+        return {"file": _shortest(self._paths[file]), "row": number + 1}
+
+    @cached_property
+    def _documents(self) -> list[list[Path]]:
+        """For each folder of documents, its files in the order of its rows."""
+        return [sorted(walk(Path(path))) if os.path.isdir(path) else [] for path in self._paths]
+
+
+def _shortest(path: str) -> str:
+    path = path.removeprefix(os.path.join(os.getcwd(), ""))
+    return os.fsencode(path).decode(errors="replace")
