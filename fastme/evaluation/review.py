@@ -71,7 +71,7 @@ def write_review(
     from ..io.writers import output_format, write_tables
     from ..store.atomic import replacing
 
-    lines = [
+    lines: list[dict[str, Any]] = [
         entry | {"problem": "same text, different labels", "group": number}
         for number, group in enumerate(conflicts, 1)
         for entry in group
