@@ -14,14 +14,17 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from . import evaluate, predict, select, threshold, train
+from .. import __version__
+from . import evaluate, explain, info, predict, select, threshold, train
 
 _COMMANDS = {
     "train": train,
     "predict": predict,
     "evaluate": evaluate,
+    "explain": explain,
     "threshold": threshold,
     "select": select,
+    "info": info,
 }
 
 
@@ -41,6 +44,7 @@ class _WithoutPandas:
 
 def _parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = _Parser(prog="fastme", description="Fast text classification on CPUs.")
+    parser.add_argument("--version", action="version", version=f"fastme {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, module in _COMMANDS.items():
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)

@@ -53,7 +53,10 @@ def unpack(saved: dict[str, Any], packed: Arrays, n_classes: int) -> Arrays:
 
     def numbers(array: np.ndarray) -> np.ndarray:
         planes = _inflated(array, most)
-        return sum((plane.astype(np.int64) << 8 * i for i, plane in enumerate(planes)), np.int64())
+        values = planes[0].astype(np.int64)
+        for i in range(1, len(planes)):
+            values |= planes[i].astype(np.int64) << 8 * i
+        return values
 
     arrays: Arrays = {}
     for i in range(len(saved["fields"])):

@@ -77,8 +77,8 @@ def _frequencies(models: LanguageModels, spelled: bool) -> Iterator[np.ndarray]:
             counts[own] = 1 + np.expm1(gains[own]) * followers * np.exp(lower)
         counted = (grams >= bounds[-2]) | links.opening[grams]
         terms = grams[counted] if spelled else links.last_words[grams[counted]]
-        counts = np.bincount(terms, counts[counted], bounds[-1 if spelled else 1])
-        yield counts / max(1, counts.sum())
+        totals = np.bincount(terms, counts[counted], bounds[-1 if spelled else 1])
+        yield totals / max(1, totals.sum())
 
 
 def ranked_terms(model: NgramModel, n: int) -> list[list[dict[str, Any]]]:

@@ -1,0 +1,112 @@
+"""Show the words and phrases behind a decision, or each class's top terms."""
+
+import argparse
+import os
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from . import options
+
+if TYPE_CHECKING:
+    from ..models.base import TextModel
+
+USUAL_TERMS = 10
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL")
+    parser.add_argument(
+        "data",
+        nargs="*",
+        default=[],
+        metavar="TEXT|DATA",
+        help="one text for each of the model's fields, or files or folders (default: stdin)",
+    )
+    parser.add_argument("--for", dest="label", metavar="LABEL", help="default: the likeliest")
+    parser.add_argument("--top-terms", action="store_true", help="list each class's top terms")
+    parser.add_argument(
+        "-n",
+        "--terms",
+        type=options.count,
+        metavar="N",
+        help=f"how many terms to show (default: {USUAL_TERMS}; all of a row's with --json)",
+    )
+    parser.add_argument("--json", action="store_true", help="print one JSON line a row or class")
+    options.add_input(parser, labelled=False)
+
+
+def run(args: argparse.Namespace) -> None:
+    import json
+
+    from ..models import load_model
+    from ..models.explain import explain, top_terms
+    from .reasons import format_explanation, format_top_terms
+
+    model = load_model(args.model)
+    label = None if args.label is None else _label(model, args.label)
+    names, shown = _trained(model)["text"], args.terms or USUAL_TERMS
+    if args.top_terms:
+        if args.data:
+            raise ValueError("--top-terms takes no text; for the number of terms, write -n N")
+        for own in top_terms(model, shown):
+            if label is None or own["label"] == label:
+                print(json.dumps(own) if args.json else format_top_terms(own, names))
+        return
+    for i, row in enumerate(_rows(model, args)):
+        found = explain(model, row if len(row) > 1 else row[0] or "", label)
+        if args.json:
+            print(json.dumps(found | {"terms": found["terms"][: args.terms]}))
+        else:
+            print("\n" * (i > 0) + format_explanation(found, row, names, shown))
+
+
+def _trained(model: "TextModel") -> dict[str, Any]:
+    numbers = [str(number + 1) for number in range(model.n_fields)]
+    return model.notes.get("columns", {"text": model.field_names or numbers})
+
+
+def _label(model: "TextModel", typed: str) -> Any:
+    from ..io.labels import spelling
+    from ..io.source import listing
+
+    classes = {spelling(label): label for label in model.classes.tolist()}
+    if spelling(typed) not in classes:
+        raise ValueError(f"the model has no label {typed!r}, only {listing(list(classes))}")
+    return classes[spelling(typed)]
+
+
+def _names_a_file(argument: str) -> bool:
+    """A mistyped file name should be reported, not explained."""
+    from ..io.paths import format_of, uncompressed_name
+
+    name = uncompressed_name(argument)
+    like_one = bool(format_of(name)) or name.endswith((".txt", ".json", "/", "/*"))
+    return argument == "-" or os.path.lexists(argument) or (like_one and " " not in argument)
+
+
+def _rows(model: "TextModel", args: argparse.Namespace) -> Iterator[tuple[str | None, ...]]:
+    if args.data and not any(map(_names_a_file, args.data)):
+        if len(args.data) != model.n_fields:
+            raise ValueError(
+                f"the model takes {model.n_fields} text(s) a row, not {len(args.data)}; put each "
+                'in quotes, with "" for a missing one, or name files that exist'
+            )
+        yield tuple(args.data)
+        return
+    from dataclasses import replace
+
+    from ..io import columns
+    from ..io.formats import inputs, open_source
+
+    trained = _trained(model)
+    read = columns.with_header_rule(options.read_options(args), args.text, trained)
+    if model.n_fields == 1 and not args.no_header and not args.text:
+        name = trained["text"][0]
+        read = replace(read, lines_unless=("text" if name.isdecimal() else name,))
+    for path in inputs(args.data or ["-"], read):
+        with open_source(path, read) as source:
+            if source.columns:
+                text = columns.choose(source, "text", args.text, trained["text"])
+                for batch in source.read(text):
+                    fields = columns.text_fields(batch, text).columns
+                    yield from zip(*(field.to_pylist() for field in fields), strict=True)
