@@ -40,11 +40,12 @@ def run(args: argparse.Namespace) -> None:
 
     from ..models import load_model
     from ..models.explain import explain, top_terms
+    from .decisions import trained_columns
     from .reasons import format_explanation, format_top_terms
 
     model = load_model(args.model)
     label = None if args.label is None else _label(model, args.label)
-    names, shown = _trained(model)["text"], args.terms or USUAL_TERMS
+    names, shown = trained_columns(model)["text"], args.terms or USUAL_TERMS
     if args.top_terms:
         if args.data:
             raise ValueError("--top-terms takes no text; for the number of terms, write -n N")
@@ -58,11 +59,6 @@ def run(args: argparse.Namespace) -> None:
             print(json.dumps(found | {"terms": found["terms"][: args.terms]}))
         else:
             print("\n" * (i > 0) + format_explanation(found, row, names, shown))
-
-
-def _trained(model: "TextModel") -> dict[str, Any]:
-    numbers = [str(number + 1) for number in range(model.n_fields)]
-    return model.notes.get("columns", {"text": model.field_names or numbers})
 
 
 def _label(model: "TextModel", typed: str) -> Any:
@@ -97,8 +93,9 @@ def _rows(model: "TextModel", args: argparse.Namespace) -> Iterator[tuple[str | 
 
     from ..io import columns
     from ..io.formats import inputs, open_source
+    from .decisions import trained_columns
 
-    trained = _trained(model)
+    trained = trained_columns(model)
     read = columns.with_header_rule(options.read_options(args), args.text, trained)
     if model.n_fields == 1 and not args.no_header and not args.text:
         name = trained["text"][0]
