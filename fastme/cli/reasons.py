@@ -4,16 +4,13 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from ..evaluation.table import cell_text, printable
+
 LONGEST_TEXT, LONGEST_TERM = 200, 60
 
 
-def printable(text: str) -> str:
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-
-
-def _short(text: Any, most: int) -> str:
-    text = " ".join(str(text).split())
-    return printable(text if len(text) <= most else text[: most - 3] + "...")
+def _short(text: str, most: int) -> str:
+    return cell_text(" ".join(text.split()), most)
 
 
 def _term(term: dict[str, Any], fields: Sequence[str]) -> str:
