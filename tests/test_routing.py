@@ -108,3 +108,5 @@ def test_the_threshold_command(files, capsys):
     found, model = json.loads(capsys.readouterr().out), load_model("m")
     assert (model.threshold, model.notes["routing"]) == (found["threshold"], found)
     assert (found["rows"], found["out_of_scope_rows"]) == (1500, 100)
+    held, other = fastme.Files("held.csv"), fastme.Files("other.txt")
+    assert fastme.load("m").choose_threshold(held, None, 0.9, other).routing_ == found

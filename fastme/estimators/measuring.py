@@ -27,6 +27,15 @@ def _read(X: Any, y: Any, reader: TextModel | Tokenizer) -> tuple[Examples, np.n
     return rows.examples(reader), rows.weights
 
 
+def _texts(given: Any) -> Any:
+    if not isinstance(given, Feed):
+        return given
+    from fastme.io.dataset import read_texts
+    from fastme.io.files import Files
+
+    return read_texts(given.without_labels())[0] if isinstance(given, Files) else given
+
+
 class MeasuringMixin:
     """In each method, X and y are what `fit` takes, and `out_of_scope` is texts of no class."""
 
@@ -41,7 +50,7 @@ class MeasuringMixin:
     def evaluate(self, X: Any, y: Any = None, out_of_scope: Any = None) -> Evaluation:
         """Measures the fitted model on rows that it was not trained on."""
         model = self._fitted()
-        return runs.evaluate(model, _read(X, y, model)[0], out_of_scope, self.n_jobs)
+        return runs.evaluate(model, _read(X, y, model)[0], _texts(out_of_scope), self.n_jobs)
 
     def cross_validate(
         self, X: Any, y: Any = None, folds: int = 5, out_of_scope: Any = None
@@ -55,7 +64,9 @@ class MeasuringMixin:
             return clone(self).fit(texts, labels, None if weights is None else weights[rows]).model_
 
         seed = checks.seed_of(getattr(self, "random_state", 0))
-        return runs.cross_validate(fit, examples, tokenizer, folds, out_of_scope, seed, self.n_jobs)
+        return runs.cross_validate(
+            fit, examples, tokenizer, folds, _texts(out_of_scope), seed, self.n_jobs
+        )
 
     def choose_threshold(
         self, X: Any, y: Any = None, precision: float = 0.95, out_of_scope: Any = None
@@ -67,7 +78,7 @@ class MeasuringMixin:
         """
         model, precision = self._fitted(), routing.check_precision(precision)
         examples = _read(X, y, model)[0]
-        result = runs.evaluate(model, examples, out_of_scope, self.n_jobs, explained=False)
+        result = runs.evaluate(model, examples, _texts(out_of_scope), self.n_jobs, explained=False)
         routing.install(model, result.routing(precision))
         self.threshold = model.threshold
         return self

@@ -22,7 +22,7 @@ from ..text.inputs import Fields, _columns, column_names, read_fields
 from ..text.tokenizer import Tokenizer, is_missing
 
 
-def _position(row: int) -> dict[str, Any]:
+def position(row: int) -> dict[str, Any]:
     return {"row": row}
 
 
@@ -34,7 +34,7 @@ class Examples:
     columns: list[Any]  # the texts as they were given, one column a field
     truth: LabelSets
     multilabel: bool
-    locate: Callable[[int], dict[str, Any]] = _position  # a row's number, and perhaps its file
+    locate: Callable[[int], dict[str, Any]] = position  # a row's number, and perhaps its file
     _originals: list[tuple[Tokenizer, np.ndarray]] = field(default_factory=list)
 
     def __len__(self) -> int:

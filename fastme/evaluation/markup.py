@@ -58,6 +58,8 @@ def table(header: Sequence[str], rows: Iterable[Any], words: int = 1, kind: str 
 def highlighted(text: str, spans: Sequence[tuple[int, int, float]]) -> Markup:
     """An excerpt round the strongest span, which comes first. Strengths are from -1 to 1."""
     start = max(0, min(spans[0][0] - _EXCERPT // 3, len(text) - _EXCERPT)) if spans else 0
+    if start:
+        start = max(start, text.find(" ", start, start + 30) + 1)
     excerpt = text[start : start + _EXCERPT]
     strengths = [0.0] * len(excerpt)
     for first, last, strength in reversed(spans):

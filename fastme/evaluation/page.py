@@ -4,6 +4,7 @@ from importlib.resources import files
 from typing import Any
 
 from . import charts
+from .examples import position
 from .markup import Markup, highlighted, join, name, percent, short, table, tag
 from .result import SHOWN_MISTAKES, Evaluation
 from .review import label_text, place_text
@@ -55,10 +56,10 @@ def render(result: Evaluation, precision: float, title: str) -> str:
 
 
 def _tiles(summary: dict[str, Any]) -> Markup:
-    macro = "Macro F1", percent(summary["macro_f1"]), "every class counts equally"
+    macro = "Macro F1", percent(summary["macro_f1"]), "the mean over classes"
     if "precision_at" in summary:
         tiles = [
-            ("Micro F1", percent(summary["micro_f1"]), "every label given counts equally"),
+            ("Micro F1", percent(summary["micro_f1"]), "over all the labels given"),
             macro,
             ("Exact match", percent(summary["accuracy"]), "of rows get just the right set"),
             ("Precision at 1", percent(summary["precision_at"]["1"]), "of top labels are right"),
@@ -128,11 +129,11 @@ def _threshold(result: Evaluation, wanted: float) -> Markup:
 
 
 def _classes(classes: list[dict[str, Any]], noun: str) -> Markup:
-    note = "Weakest first. Precision is how often a label is right when given; recall, how often "
-    note += "it is given when right."
+    note = "Most mistakes first. Precision is how often a label is right when given; recall, how "
+    note += "often it is given when right."
     if len(classes) > _MOST_CLASSES:
-        note += f" Of {len(classes):,} {noun}, these {_MOST_CLASSES} have the most mistakes."
-        classes = sorted(classes, key=lambda c: 2 * c["correct"] - c["support"] - c["predicted"])
+        note += f" Of {len(classes):,} {noun}, {_MOST_CLASSES} are shown."
+    classes = sorted(classes, key=lambda c: 2 * c["correct"] - c["support"] - c["predicted"])
     rows = [
         [
             name(row["label"]),
@@ -141,9 +142,11 @@ def _classes(classes: list[dict[str, Any]], noun: str) -> Markup:
             percent(row["recall"]) if row["support"] else "–",
             join([tag("i.bar", style=f"--w:{row['f1']:.0%}"), tag("span.f1", percent(row["f1"]))]),
         ]
-        for row in sorted(classes[:_MOST_CLASSES], key=lambda c: (c["f1"], -c["support"]))
+        for row in classes[:_MOST_CLASSES]
     ]
-    listing = table(["Name", "Rows", "Precision", "Recall", "F1"], rows, kind=".tall")
+    listing = table(
+        ["Name", "Rows", "Precision", "Recall", "F1"], rows, kind=".tall" * (len(rows) > 24)
+    )
     return join([tag("p.note", note), tag("div.card", listing)])
 
 
@@ -223,11 +226,12 @@ def _review(result: Evaluation) -> Markup:
         ]
         for entry in result.suspects[:_MOST_LISTED]
     ]
+    from_files = result.scores.examples.locate is not position
     parts = [
         tag(
             "p.note",
-            "Rows of a file count from 1, below any header, and those of a list from 0. ",
-            tag("code", "--review rows.xlsx"),
+            "Data rows count from " + ("1, below any header. " if from_files else "0. "),
+            tag("code", "--review rows.xlsx" if from_files else 'save_review("rows.xlsx")'),
             " writes the full lists.",
         )
     ]
