@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from fastme.estimators.vectorizer import Vectorizer as Vectorizer
     from fastme.estimators.wmem import WeightedMaxEntClassifier as WeightedMaxEntClassifier
     from fastme.io.files import Files as Files
+    from fastme.scoring.files import predict_files as predict_files
 
 __version__ = "0.1.0.dev0"
 
@@ -36,6 +37,7 @@ _MODULES = {
     "Vectorizer": "estimators.vectorizer",
     "WeightedMaxEntClassifier": "estimators.wmem",
     "load": "estimators.loading",
+    "predict_files": "scoring.files",
     "term_scores": "estimators.selection",
 }
 __all__ = sorted(_MODULES)

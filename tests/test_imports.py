@@ -19,7 +19,7 @@ LAYERS = [
     "features",
     "selection maxent generative store",
     "models",
-    "estimators distributed io evaluation",
+    "estimators distributed scoring io evaluation",
     "cli",
     "example",
 ]

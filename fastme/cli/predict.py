@@ -1,7 +1,6 @@
 """Label text: one result for each input row, in order."""
 
 import argparse
-import sys
 
 from . import options
 
@@ -9,16 +8,32 @@ from . import options
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL")
     parser.add_argument(
-        "data", nargs="*", default=["-"], metavar="DATA", help="files or folders (default: stdin)"
+        "data",
+        nargs="*",
+        default=["-"],
+        metavar="DATA",
+        help="files, globs or folders (default: stdin)",
     )
     parser.add_argument(
         "-o",
         "--output",
         metavar="OUT",
-        help="a .jsonl, .csv, .tsv, .parquet or .xlsx file (default: JSON lines on stdout)",
+        default="-",
+        help="a .jsonl, .csv, .tsv, .parquet or .xlsx file, or DIR/ for one shard an input "
+        "(default: JSON lines on stdout)",
+    )
+    parser.add_argument(
+        "--output-format",
+        metavar="ENDING",
+        help="for DIR/ or stdout, such as jsonl.zst or parquet (default for DIR/: as each input)",
     )
     parser.add_argument("--top-k", type=options.count, metavar="K", help="add the K best labels")
     parser.add_argument("--score", metavar="LABEL", help="add this label's probability")
+    parser.add_argument(
+        "--top",
+        metavar="SHARE",
+        help="write only this share of all the rows, such as 10%%: those with the highest --score",
+    )
     parser.add_argument(
         "--keep",
         action="append",
@@ -27,26 +42,38 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="copy an input column to the output; repeat it, or pass 'all'",
     )
     parser.add_argument("--prefix", default="", help="put this before the results' column names")
+    parser.add_argument(
+        "--scheduler", metavar="ADDRESS", help="score the shards on a Dask cluster, or 'local'"
+    )
     options.add_common(parser, labelled=False)
 
 
 def run(args: argparse.Namespace) -> None:
-    from contextlib import closing, nullcontext
+    from ..io.source import log
+    from ..scoring.files import predict_files
 
-    from ..io.formats import inputs
-    from ..io.writers import check_output, output_format, write_tables
-    from ..models import load_model
-    from ..store.atomic import replacing
-    from .results import result_tables
-
-    path = None if args.output == "-" else args.output
-    given, args.data = args.data, inputs(args.data, options.read_options(args))
-    if path:
-        check_output(path, [args.model, *given, *(p for p in args.data if isinstance(p, str))])
-    format = output_format(path)
-    model = load_model(args.model)
-    with (
-        closing(result_tables(model, args, flat=format not in ("jsonl", "parquet"))) as tables,
-        replacing(path) if path else nullcontext(sys.stdout.buffer) as file,
-    ):
-        write_tables(tables, format, file)
+    summary = predict_files(
+        args.model,
+        args.data,
+        args.output,
+        text=args.text,
+        keep=args.keep,
+        top_k=args.top_k,
+        score=args.score,
+        top=args.top,
+        threshold=args.threshold,
+        prefix=args.prefix,
+        output_format=args.output_format,
+        format=args.format,
+        encoding=args.encoding,
+        header=not args.no_header,
+        sheet=args.sheet,
+        parallel=args.parallel,
+        scheduler=args.scheduler,
+        n_jobs=args.threads,
+        verbose=None,
+    )
+    if args.top:
+        log.info(f"kept {summary.written:,} of {summary.rows:,} rows")
+    if summary.skipped:
+        log.info(f"{summary.skipped:,} of {len(summary.files):,} shards were already finished")

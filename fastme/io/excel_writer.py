@@ -1,8 +1,11 @@
 """Writing workbooks, which needs the `excel` extra."""
 
+import io
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from datetime import date, time, timedelta
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
 from typing import IO, Any
 
 import pyarrow as pa
@@ -10,42 +13,66 @@ import pyarrow as pa
 from .excel import require
 from .source import as_text
 
-_MAX_ROWS, _MAX_CELL = 1_048_576, 32_767
+_MAX_ROWS, _MAX_COLUMNS, _MAX_CELL = 1_048_576, 16_384, 32_767
+_TIME_FORMATS = {
+    datetime: "yyyy-mm-dd hh:mm:ss",
+    date: "yyyy-mm-dd",
+    time: "hh:mm:ss",
+    timedelta: "[h]:mm:ss",
+}
 
 
-def write_workbook(tables: Iterable[pa.Table], file: IO[bytes]) -> None:
+@contextmanager
+def workbook_writer(file: IO[bytes]) -> Iterator[Callable[[pa.Table], None]]:
     """Text is stored as text, so no cell becomes a formula, a link or a number."""
     xlsxwriter = require("xlsxwriter")
+    packed = io.BytesIO()  # the library would wrap the file's errors in its own
     with tempfile.TemporaryDirectory() as scratch:
-        settings = {
-            "constant_memory": True,
-            "tmpdir": scratch,
-            "nan_inf_to_errors": True,
-            "remove_timezone": True,
-            "default_date_format": "yyyy-mm-dd hh:mm:ss",
-        }
-        with xlsxwriter.Workbook(file, settings) as book:
-            sheet = book.add_worksheet()
-            for number, row in enumerate(_rows(tables)):
-                if number == _MAX_ROWS:
-                    raise ValueError(f"a sheet holds {_MAX_ROWS:,} rows; write CSV or Parquet")
-                for column, value in enumerate(row):
-                    _write_cell(sheet, number, column, value)
+        settings = {"constant_memory": True, "tmpdir": scratch, "nan_inf_to_errors": True}
+        try:
+            with xlsxwriter.Workbook(packed, settings) as book:
+                yield _Sheet(book).add
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise error.args[0] from None
+    file.write(packed.getbuffer())
 
 
-def _rows(tables: Iterable[pa.Table]) -> Iterator[Sequence[Any]]:
-    for index, table in enumerate(tables):
-        if index == 0:
-            yield table.column_names
-        yield from zip(*(column.to_pylist() for column in table.columns), strict=True)
+class _Sheet:
+    def __init__(self, book: Any) -> None:
+        self.sheet, self.row = book.add_worksheet(), 0
+        self.styles = {k: book.add_format({"num_format": f}) for k, f in _TIME_FORMATS.items()}
+
+    def add(self, table: pa.Table) -> None:
+        if not self.row:
+            self._add_row(table.column_names)
+        if self.row + len(table) > _MAX_ROWS or table.num_columns > _MAX_COLUMNS:
+            raise ValueError(
+                f"a sheet holds {_MAX_ROWS:,} rows of {_MAX_COLUMNS:,} cells; write CSV or Parquet"
+            )
+        for values in zip(*(column.to_pylist() for column in table.columns), strict=True):
+            self._add_row(values)
+
+    def _add_row(self, values: Sequence[Any]) -> None:
+        for column, value in enumerate(values):
+            if _is_exact_number(value) or value is None:
+                self.sheet.write(self.row, column, value)
+            elif style := self._time_style(value):
+                self.sheet.write_datetime(self.row, column, value, style)
+            elif self.sheet.write_string(self.row, column, as_text(value)):
+                raise ValueError(
+                    f"row {self.row} has a cell over a workbook's limit of {_MAX_CELL:,} "
+                    "characters; write CSV or Parquet"
+                )
+        self.row += 1
+
+    def _time_style(self, value: Any) -> Any:
+        """None if a workbook cannot hold this as a time: it has no zones, and starts in 1900."""
+        if getattr(value, "tzinfo", None) or getattr(value, "year", 1900) < 1900:
+            return None
+        return next((style for kind, style in self.styles.items() if isinstance(value, kind)), None)
 
 
-def _write_cell(sheet: Any, row: int, column: int, value: Any) -> None:
-    exact = isinstance(value, int) and abs(value) < 10**15  # Excel keeps 15 digits
-    if exact or isinstance(value, float | date | time | timedelta | None):
-        sheet.write(row, column, value)
-    elif sheet.write_string(row, column, as_text(value)):
-        raise ValueError(
-            f"row {row} has a cell over a workbook's limit of {_MAX_CELL:,} characters; "
-            "write CSV or Parquet"
-        )
+def _is_exact_number(value: Any) -> bool:
+    if isinstance(value, int | Decimal):
+        return len(Decimal(value).as_tuple().digits) <= 15  # what Excel keeps
+    return isinstance(value, float)

@@ -1,24 +1,61 @@
 """Writing Parquet."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import IO
 
 import pyarrow as pa
 import pyarrow.parquet
 
+GROUP_BYTES = 16 << 20
 
-def write_parquet(tables: Iterable[pa.Table], file: IO[bytes]) -> None:
-    """The first table sets the types; a column that is all null there is taken for text."""
-    rest = iter(tables)
-    first = next(rest)
-    schema = pa.schema(
-        field.with_type(pa.string()) if field.type == pa.null() else field for field in first.schema
-    )
-    with pyarrow.parquet.ParquetWriter(file, schema) as writer:
-        writer.write_table(first.cast(schema))
-        for table in rest:
-            try:
-                table = table.cast(schema)
-            except pa.ArrowException as error:
-                raise ValueError(f"a kept column changes type ({error}); write JSONL") from None
-            writer.write_table(table)
+
+@contextmanager
+def parquet_writer(file: IO[bytes], codec: str) -> Iterator[Callable[[pa.Table], None]]:
+    """The first row group sets the types; a column that is all null there is taken for text."""
+    held: list[pa.Table] = []
+    writer, size = None, 0
+
+    def write_group() -> None:
+        nonlocal writer, size
+        try:
+            group = pa.concat_tables(held, promote_options="permissive")
+            if writer is None:
+                schema = pa.schema(
+                    f.with_type(pa.string()) if f.type == pa.null() else f for f in group.schema
+                )
+                repeating = [f.name for f in schema if not pa.types.is_floating(f.type)]
+                writer = stack.enter_context(
+                    pyarrow.parquet.ParquetWriter(
+                        file, schema, compression=codec, use_dictionary=repeating
+                    )
+                )
+            # A cast alone would drop an object's new fields, and turn numbers into text.
+            widened = pa.unify_schemas([writer.schema, group.schema], promote_options="permissive")
+            for found, known in zip(widened, writer.schema, strict=True):
+                if found.type != known.type:
+                    raise pa.ArrowInvalid(f"{known.name!r} was {known.type}, and is {found.type}")
+            writer.write_table(group.cast(writer.schema))
+        except pa.ArrowException as error:
+            raise ValueError(f"a kept column does not fit Parquet ({error}); write JSONL") from None
+        held.clear()
+        size = 0
+
+    def add(table: pa.Table) -> None:
+        nonlocal size
+        held.append(table)
+        size += table.nbytes
+        if size >= GROUP_BYTES:
+            write_group()
+
+    with ExitStack() as stack:
+        yield add
+        if held:
+            write_group()
+
+
+def codec_of(path: str) -> str:
+    """How a Parquet file is compressed, as the writer names it."""
+    metadata = pyarrow.parquet.read_metadata(path)
+    codec = metadata.row_group(0).column(0).compression if metadata.num_row_groups else "snappy"
+    return {"UNCOMPRESSED": "none", "LZ4_RAW": "lz4"}.get(codec, codec.lower())

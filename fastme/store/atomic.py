@@ -2,7 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
@@ -15,7 +16,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             yield stream
         return
     target = os.path.realpath(path)
-    temporary = os.path.join(os.path.dirname(target), f".fastme-{os.urandom(6).hex()}.tmp")
+    temporary = f"{_stem(target)}-{os.urandom(6).hex()}.tmp"
     try:
         with open(temporary, "xb") as file:
             with suppress(FileNotFoundError):
@@ -31,3 +32,18 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     finally:
         with suppress(OSError):
             os.remove(temporary)
+
+
+def remove_leftovers(paths: Iterable[str]) -> None:
+    """Removes what `replacing` had written for these paths when its process was killed."""
+    stems = {_stem(os.path.realpath(path)) for path in paths}
+    for folder in set(map(os.path.dirname, stems)):
+        with suppress(FileNotFoundError):
+            for name in os.listdir(folder):
+                if (path := os.path.join(folder, name)).rpartition("-")[0] in stems:
+                    os.remove(path)
+
+
+def _stem(target: str) -> str:
+    folder, name = os.path.split(target)
+    return os.path.join(folder, f".fastme-{zlib.crc32(os.fsencode(name)):08x}")

@@ -1,0 +1,1 @@
+"""From files of text to files of results, in constant memory."""

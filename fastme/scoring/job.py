@@ -1,0 +1,141 @@
+"""What to do with each input: which columns to read, and the table that its rows become."""
+
+import json
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from .. import __version__
+from ..io import columns
+from ..io.carried import Carried, open_carried
+from ..io.formats import Input, name_of
+from ..io.source import ReadOptions, fold, listing, log, naming
+from ..io.writers import Encoded, Output
+from .results import Results
+
+
+@dataclass(frozen=True)
+class Job:
+    results: Results
+    read: ReadOptions
+    text: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    prefix: str = ""
+    noted: list[list[str]] = field(default_factory=list)  # text columns already announced
+
+    @property
+    def trained(self) -> dict[str, Any]:
+        model = self.results.model
+        numbers = [str(number + 1) for number in range(model.n_fields)]
+        return model.notes.get("columns", {"text": model.field_names or numbers})
+
+    def read_options(self) -> ReadOptions:
+        text, trained = list(self.text), self.trained
+        options = columns.with_header_rule(self.read, text, trained)
+        if self.results.model.n_fields == 1 and self.read.header and text in ([], ["text"]):
+            names = [name for name in text or trained["text"] if not name.isdecimal()]
+            options = replace(options, lines_unless=tuple(names or ["text"]))
+        return options
+
+    def fingerprint(self) -> str:
+        """Changes with anything but the input that could change the output."""
+        import hashlib
+
+        model = self.results.model
+        if callable(model.tokenizer.split):  # there is no telling what a function does
+            return os.urandom(16).hex()
+        own, arrays = model.describe()
+        asked = self.results.wanted, self.read, list(self.text), list(self.keep), self.prefix
+        settings = [__version__, model.header(), own, repr(asked)]
+        digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode())
+        for name in sorted(arrays):
+            digest.update(np.ascontiguousarray(arrays[name]).data)
+        return digest.hexdigest()
+
+
+class Rows(NamedTuple):
+    fields: pa.Table  # the texts, under the names they had in training
+    kept: pa.Table
+
+
+class Reading:
+    """One pass over one input. `agree` is told its kept columns, and answers with their order."""
+
+    def __init__(
+        self,
+        job: Job,
+        path: Input,
+        output: Output,
+        agree: Callable[[list[str] | None], list[str]] = lambda keep: keep or [],
+    ) -> None:
+        self.job, self.path, self.output, self.agree = job, path, output, agree
+        self.name = name_of(path)
+        self.text: list[str] = []
+        self._missing: list[int] = []
+        blank = pa.array([], pa.large_string())
+        self.no_text = pa.table(dict.fromkeys(job.trained["text"], blank))
+        self.added = [job.prefix + name for name in self.answers(self.no_text).column_names]
+        if job.results.wanted.log_odds:
+            self.added.pop()
+
+    def batches(self) -> Iterator[Callable[[], Rows]]:
+        """At least one, if the input has columns."""
+        job, trained = self.job, self.job.trained["text"]
+        with open_carried(self.path, job.read_options(), job.keep, self.output.format) as carrier:
+            source = carrier.source
+            if not source.columns:
+                self.agree(None)
+                return
+            self.text = columns.choose(source, "text", job.text, trained)
+            if self.text not in (trained, *job.noted) and not job.text and len(source.columns) > 1:
+                job.noted.append(self.text)
+                log.info(f"{source.name}: text from {listing(self.text)}")
+            keep = self.agree(carrier.keep)
+            self._refuse([name for name in keep if fold(name) in map(fold, self.added)])
+            for parse in carrier.batches(self.text, keep, self.added):
+                yield partial(self._rows, parse)
+
+    def scored(self) -> Iterator[Callable[[], Encoded]]:
+        def score(parse: Callable[[], Rows]) -> Encoded:
+            fields, kept = parse()
+            with naming(self.name):
+                return self.encode(kept, self.answers(fields))
+
+        return (partial(score, parse) for parse in self.batches())
+
+    def encode(self, kept: pa.Table, answers: pa.Table) -> Encoded:
+        columns = kept.columns + answers.columns[: len(self.added)]
+        return self.output.encode(pa.table(columns, names=kept.column_names + self.added))
+
+    def nothing(self) -> Encoded:
+        """For an output that would otherwise have no batch, and so no header or schema."""
+        return self.encode(pa.table({}), self.answers(self.no_text))
+
+    def warn(self) -> None:
+        if missing := sum(self._missing):
+            log.warning(f"{self.name}: missing values in {listing(self.text)}: {missing:,}")
+
+    def answers(self, fields: pa.Table) -> pa.Table:
+        return self.job.results.of(fields, self.output.flat)
+
+    def _rows(self, parse: Callable[[], Carried]) -> Rows:
+        with naming(self.name):
+            table, kept, clashes = parse()
+            self._refuse(clashes)
+            fields = columns.text_fields(table, self.text).rename_columns(self.job.trained["text"])
+        if missing := sum(column.null_count for column in fields.columns):
+            self._missing.append(missing)
+        return Rows(fields, kept)
+
+    @staticmethod
+    def _refuse(clashes: list[str]) -> None:
+        if clashes:
+            raise ValueError(
+                f"the results would overwrite the kept {listing(clashes)}; "
+                "rename them with --prefix, as in --prefix predicted_"
+            )

@@ -1,0 +1,119 @@
+"""A model's answers as columns. Each text is scored once, whatever is asked for."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..io.columns import model_input
+from ..io.labels import spelling
+from ..io.source import listing
+from ..models import checks
+from ..models.base import TextModel
+from ..parallel import blocks
+
+LOG_ODDS = "log_odds"
+_CELLS = 1 << 20  # rows x classes scored at a time
+
+
+@dataclass(frozen=True)
+class Wanted:
+    top_k: int | None = None
+    score: Any = None  # a label
+    threshold: float | None = None  # in place of the model's
+    log_odds: bool = False  # of `score`, in a last column
+
+
+class Results:
+    def __init__(self, model: TextModel, wanted: Wanted) -> None:
+        self.model, self.wanted = model, wanted
+        classes = model.classes.tolist()
+        self.classes = pa.array(classes)
+        top_k = 1 if wanted.top_k is None else checks.whole("top_k", wanted.top_k)
+        self.k = min(top_k, len(classes))
+        self.threshold = checks.threshold(wanted.threshold)
+        if self.threshold is None:
+            self.threshold = model.threshold
+        if wanted.score is not None:
+            spellings = list(map(spelling, classes))
+            if spelling(wanted.score) not in spellings:
+                raise ValueError(
+                    f"the model has no label {wanted.score!r}, only {listing(classes)}"
+                )
+            self.scored = spellings.index(spelling(wanted.score))
+
+    def __getstate__(self) -> tuple[TextModel, Wanted]:
+        return self.model, self.wanted
+
+    def __setstate__(self, state: tuple[TextModel, Wanted]) -> None:
+        Results.__init__(self, *state)
+
+    def of(self, fields: pa.Table, flat: bool) -> pa.Table:
+        """One row for each row of text, on this thread. `flat` avoids lists where it can."""
+        if not len(fields):
+            blank = pa.table([[""]] * fields.num_columns, fields.column_names)
+            return self.of(blank, flat).slice(0, 0)
+        return pa.concat_tables(
+            self._table(model_input(fields[rows]), flat)
+            for rows in blocks(len(fields), _CELLS // len(self.classes))
+        )
+
+    def _table(self, texts: Any, flat: bool) -> pa.Table:
+        model, wanted = self.model, self.wanted
+        if model.multilabel or wanted.score is not None:
+            logs, known = model.posterior(texts, 1)
+            top = np.argsort(-logs, 1, kind="stable")[:, : self.k] if self.k > 1 else None
+            top = logs.argmax(1)[:, None] if top is None else top
+            probabilities = np.exp(np.take_along_axis(logs, top, 1))
+        else:
+            top, probabilities, known = model.rank(texts, self.k, 1)
+        if model.multilabel:
+            table = self._label_sets(logs, known)
+        else:
+            accepted = model.accepts(probabilities[:, 0], known, self.threshold)
+            labels = self.classes.take(pa.array(top[:, 0], mask=~accepted))
+            table = {"label": labels, "probability": _shown(probabilities[:, 0])}
+        if wanted.top_k and flat:
+            for rank in range(self.k):
+                table[f"label_{rank + 1}"] = self.classes.take(top[:, rank])
+                table[f"probability_{rank + 1}"] = _shown(probabilities[:, rank])
+        elif wanted.top_k:
+            offsets = np.arange(len(top) + 1) * self.k
+            table |= self._lists("top_", offsets, top.ravel(), probabilities.ravel())
+        if wanted.score is not None:
+            table["score"] = _shown(np.exp(logs[:, self.scored]))
+        if wanted.log_odds:
+            table[LOG_ODDS] = pa.array(log_odds(logs, self.scored, model.multilabel))
+        return pa.table(table)
+
+    def _label_sets(self, logs: np.ndarray, known: np.ndarray) -> dict[str, pa.Array]:
+        least = self.model.least_probabilities(self.threshold)
+        with np.errstate(divide="ignore"):
+            rows, found = np.nonzero((logs >= np.log(least)) & (least < 1) & known[:, None])
+        found = found[np.lexsort((-logs[rows, found], rows))]
+        offsets = np.searchsorted(rows, np.arange(len(logs) + 1))
+        return self._lists("", offsets, found, np.exp(logs[rows, found]))
+
+    def _lists(
+        self, prefix: str, offsets: np.ndarray, indices: np.ndarray, probabilities: np.ndarray
+    ) -> dict[str, pa.Array]:
+        offsets = offsets.astype(np.int32)
+        return {
+            f"{prefix}labels": pa.ListArray.from_arrays(offsets, self.classes.take(indices)),
+            f"{prefix}probabilities": pa.ListArray.from_arrays(offsets, _shown(probabilities)),
+        }
+
+
+def log_odds(logs: np.ndarray, label: int, independent: bool) -> np.ndarray:
+    """log p - log(1 - p) from log probabilities. It tells rows apart long after p rounds to 1."""
+    own = logs[:, label]
+    if independent:
+        with np.errstate(divide="ignore"):
+            return own - np.log(-np.expm1(own))
+    return own - np.logaddexp.reduce(np.delete(logs, label, 1), 1)
+
+
+def _shown(probabilities: np.ndarray) -> pa.Array:
+    """Single precision prints about seven digits, however small the value."""
+    return pa.array(probabilities.astype(np.float32))

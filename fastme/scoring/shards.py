@@ -1,0 +1,173 @@
+"""One output for each input: their names, and the receipts that let a rerun skip them."""
+
+import glob
+import json
+import os
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..io.formats import Input, format_of, name_of
+from ..io.paths import walk
+from ..io.source import ReadOptions, listing, log, naming
+from ..io.stream import is_pipe
+from ..io.writers import TEXT_FORMATS, Output, output_format, split_compression
+from ..store.atomic import remove_leftovers, replacing
+
+STATE = ".fastme"  # inside the output folder; it mirrors it with receipts and saved scores
+SUCCESS = "_SUCCESS"
+
+# Calls task(job, pipeline, item) for each item, on threads or on a cluster.
+Runner = Callable[[Callable[..., Any], Sequence[Any]], list[Any]]
+
+
+class Cut(NamedTuple):
+    """Keep the rows whose key is above `least`, and the first `ties` that equal it."""
+
+    least: int
+    ties: int
+
+
+@dataclass(frozen=True)
+class Shard:
+    source: Input
+    output: Output
+    target: str = ""  # if it has an output to itself
+    state: str = ""  # the start of its receipts' paths
+    job: str = ""  # the job's fingerprint
+    stamp: str = ""  # the input's, before it was read
+    cut: Cut | None = None
+
+    @property
+    def receipt(self) -> str:
+        return f"{self.state}.json"
+
+    @property
+    def scores(self) -> str:
+        return f"{self.state}.scores"
+
+    def identity(self) -> str:
+        return repr((self.job, self.stamp, self.output, self.cut))
+
+    def check_unchanged(self) -> None:
+        if stamp_of(self.source) != self.stamp:
+            raise ValueError(f"{name_of(self.source)}: it changed while it was read; run again")
+
+
+def stamp_of(source: Input) -> str:
+    """Changes when a file does: no program can set the time of the last status change."""
+    paths = [source] if isinstance(source, str) else list(filter(os.path.exists, source))
+    if any(map(is_pipe, paths)):
+        raise ValueError(f"{name_of(source)}: --top and an output folder need files, not a pipe")
+    files = [f for p in paths for f in (sorted(walk(Path(p))) if os.path.isdir(p) else [p])]
+    found = [(os.path.realpath(file), os.stat(file)) for file in files]
+    stamps = [(path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for path, stat in found]
+    return repr(stamps) if len(stamps) == 1 else f"{zlib.crc32(ascii(stamps).encode())}"
+
+
+def once(path: str, receipt: str, identity: str, write: Callable[[], int]) -> tuple[int, bool]:
+    """Calls `write`, which makes `path` and counts its rows, unless the receipt shows that the
+    file is whole and was made the same way. Returns the count, and whether it was skipped."""
+    try:
+        saved = json.loads(Path(receipt).read_bytes())
+        if saved["identity"] == identity and saved["checksum"] == _checksum(path):
+            return int(saved["rows"]), True
+    except (FileNotFoundError, ValueError, LookupError, TypeError):
+        pass
+    for folder in map(os.path.dirname, (path, receipt)):
+        os.makedirs(folder, exist_ok=True)
+    Path(receipt).write_bytes(b"")  # the file is ours, even if the process dies before the receipt
+    rows = write()
+    with replacing(receipt) as file:
+        saved = {"identity": identity, "checksum": _checksum(path), "rows": rows}
+        file.write(json.dumps(saved).encode())
+    return rows, False
+
+
+def _checksum(path: str) -> list[int]:
+    crc = 0
+    with open(path, "rb") as file:
+        while chunk := file.read(1 << 20):
+            crc = zlib.crc32(chunk, crc)
+        return [file.tell(), crc]
+
+
+def plan(
+    given: Sequence[str],
+    sources: Sequence[Input],
+    folder: str,
+    ending: str | None,
+    options: ReadOptions,
+    job: str,
+) -> list[Shard]:
+    """Names the outputs by the inputs' paths below the folder that holds all that was `given`."""
+    folder = os.path.abspath(folder)
+    root = os.path.commonpath([_root(path, sources) for path in given])
+    shards: dict[str, Shard] = {}
+    for source in sources:
+        if not isinstance(source, str):
+            raise ValueError("--parallel files make one table, so name an output file")
+        stamp = stamp_of(source)
+        name = _renamed(os.path.relpath(source, root), ending, options.format)
+        target, output = os.path.join(folder, name), output_format(name)
+        if output.format == "parquet" == format_of(source):
+            from ..io.parquet_writer import codec_of
+
+            with naming(source):
+                output = Output("parquet", codec_of(source))
+        key = os.path.realpath(target).casefold()  # as some file systems compare names
+        if key in shards:
+            raise ValueError(f"{shards[key].source} and {source} would both be written to {target}")
+        state = os.path.join(folder, STATE, name)
+        shards[key] = Shard(os.path.abspath(source), output, target, state, job, stamp)
+    return list(shards.values())
+
+
+def prepare(folder: str, shards: Sequence[Shard], protected: Sequence[str]) -> None:
+    """Refuses to overwrite anything but earlier results, and marks the folder as unfinished."""
+    inputs = {os.path.realpath(str(shard.source)) for shard in shards}
+    inputs |= set(map(os.path.realpath, protected))
+    for path in filter(os.path.isdir, protected):
+        if Path(folder).resolve().is_relative_to(Path(path).resolve()):
+            raise ValueError(f"{folder}: the output would be inside the input folder {path}")
+    for shard in shards:
+        if os.path.realpath(shard.target) in inputs:
+            raise ValueError(f"{shard.target}: the output would overwrite an input; choose another")
+        if os.path.lexists(shard.target) and not os.path.exists(shard.receipt):
+            raise ValueError(
+                f"{shard.target} exists and is not an earlier result; "
+                "remove it or choose another folder"
+            )
+    os.makedirs(folder, exist_ok=True)
+    Path(folder, SUCCESS).unlink(missing_ok=True)
+    remove_leftovers(path for s in shards for path in (s.target, s.receipt, s.scores))
+    targets = {shard.target for shard in shards}
+    if others := sorted(set(map(str, walk(Path(os.path.abspath(folder))))) - targets):
+        log.warning(f"{folder} also holds files that are no part of this job: {listing(others, 3)}")
+
+
+def _root(path: str, sources: Sequence[Input]) -> str:
+    """A folder of shards, a glob's fixed start, or the folder that holds a single input."""
+    if not os.path.lexists(path):
+        path = os.path.expanduser(path)
+        while glob.escape(path) != path and not os.path.isdir(path):
+            path = os.path.dirname(path)
+    whole = os.path.abspath(path)
+    return whole if os.path.isdir(whole) and path not in sources else os.path.dirname(whole)
+
+
+def _renamed(name: str, ending: str | None, format: str | None) -> str:
+    """An input that is of no writable format gives JSON Lines, compressed as it was."""
+    plain, compression = split_compression(name)
+    known = format_of(plain)
+    stem = os.path.splitext(plain)[0] if known or plain.endswith((".json", ".txt")) else plain
+    if ending:
+        return f"{stem}.{ending.lstrip('.')}"
+    format = format or known
+    if format in ("parquet", "xlsx"):
+        compression = ""
+    elif format not in TEXT_FORMATS:
+        format = "jsonl"
+    return (plain if format == known else f"{stem}.{format}") + compression

@@ -1,0 +1,128 @@
+"""Keeping the best share of a whole corpus.
+
+A first pass saves every row's results and log odds. The cut is then found by a radix selection on
+those, 16 bits at a time, and a second pass copies the rows that make it. Rows that tie at the cut
+are taken in input order. Memory does not depend on the number of rows.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..io.source import naming
+from ..io.writers import Encoded
+from ..parallel import blocks
+from ..store.atomic import replacing
+from .job import Job, Reading, Rows
+from .pipeline import Pipeline
+from .results import LOG_ODDS
+from .shards import Cut, Runner, Shard, once
+
+_DIGIT = 16
+_GROUPS = 64  # of shards, each counted by one task
+
+
+def share_of(top: Any) -> Fraction:
+    """From 0.1 or "10%", exactly."""
+    try:
+        share = Fraction(str(top).removesuffix("%")) / (100 if str(top).endswith("%") else 1)
+    except (ValueError, ZeroDivisionError):
+        share = Fraction(0)
+    if not 0 < share <= 1:
+        raise ValueError(f"top must be a share of the rows, such as 10% or 0.1, not {top!r}")
+    return share
+
+
+def with_cuts(shards: Sequence[Shard], share: Fraction, run: Runner) -> tuple[list[Shard], int]:
+    """Scores the shards, and tells each which of its rows to keep. Also counts the rows."""
+    n_rows = sum(rows for rows, _ in run(_save_scores, shards))
+    wanted, least = math.ceil(share * n_rows), 0
+    groups = [shards[rows] for rows in blocks(len(shards), -(-len(shards) // _GROUPS))]
+    for shift in range(64 - _DIGIT, -1, -_DIGIT):
+        counts = np.sum(run(partial(_count_digits, least, shift), groups), 0)[::-1]
+        skipped = int(np.searchsorted(np.cumsum(counts), wanted))
+        wanted -= int(counts[:skipped].sum())
+        least |= (len(counts) - 1 - skipped) << shift
+    cut = []
+    ties = [count for group in run(partial(_count_ties, least), groups) for count in group]
+    for shard, count in zip(shards, ties, strict=True):
+        cut.append(replace(shard, cut=Cut(least, min(count, wanted))))
+        wanted -= min(count, wanted)
+    return cut, n_rows
+
+
+def survivors(reading: Reading, shard: Shard, cut: Cut) -> Iterator[Callable[[], Encoded]]:
+    """The second pass. It cuts the input into the same batches as the first did."""
+
+    def copy(parse: Callable[[], Rows], answers: pa.Table, chosen: np.ndarray) -> Encoded:
+        fields, kept = parse()
+        with naming(reading.name):
+            if len(fields) != len(answers):
+                raise ValueError("it changed after it was scored; run the job again")
+            kept = kept.filter(chosen) if kept.num_columns else kept
+            return reading.encode(kept, answers.filter(chosen))
+
+    ties, saved = cut.ties, _saved(shard)
+    for parse in reading.batches():
+        answers = pa.table(next(saved, {LOG_ODDS: np.empty(0)}))
+        keys = _keys(answers)
+        chosen, tied = keys > np.uint64(cut.least), np.flatnonzero(keys == np.uint64(cut.least))
+        chosen[tied[:ties]] = True
+        ties = max(0, ties - len(tied))
+        yield partial(copy, parse, answers, chosen)
+    shard.check_unchanged()
+
+
+def _save_scores(job: Job, pipeline: Pipeline, shard: Shard) -> tuple[int, bool]:
+    def score(parse: Callable[[], Rows]) -> pa.Table:
+        with naming(reading.name):
+            return job.results.of(parse().fields, shard.output.flat).combine_chunks()
+
+    def write() -> int:
+        sizes = []
+
+        def add(table: pa.Table) -> None:
+            sizes.append(len(table))
+            writer.write_batch(pa.record_batch([c.chunk(0) for c in table.columns], table.schema))
+
+        schema = reading.answers(reading.no_text).schema
+        with replacing(shard.scores) as file, pa.ipc.new_stream(file, schema) as writer:
+            pipeline.stream((partial(score, parse) for parse in reading.batches()), add)
+        return sum(sizes)
+
+    reading = Reading(job, shard.source, shard.output)
+    return once(shard.scores, f"{shard.scores}.json", shard.identity(), write)
+
+
+def _saved(shard: Shard) -> Iterator[pa.RecordBatch]:
+    with naming(shard.scores), pa.OSFile(shard.scores) as file:
+        yield from pa.ipc.open_stream(file)
+
+
+def _keys(answers: pa.Table | pa.RecordBatch) -> np.ndarray:
+    """Unsigned integers in the order of the log odds."""
+    bits = (np.asarray(answers[LOG_ODDS]) + 0.0).view(np.int64)  # the sum turns -0.0 into 0.0
+    return (bits ^ ((bits >> 63) | np.int64(-(2**63)))).view(np.uint64)
+
+
+def _count_digits(prefix: int, shift: int, job: Job, _: Pipeline, shards: list[Shard]) -> Any:
+    """How often each digit stands at `shift`, among the keys that agree with `prefix` above it."""
+    counts = np.zeros(1 << _DIGIT, np.int64)
+    for shard in shards:
+        for answers in _saved(shard):
+            digits = (_keys(answers) ^ np.uint64(prefix)) >> np.uint64(shift)
+            counts += np.bincount(digits[digits < len(counts)].view(np.int64), None, len(counts))
+    return counts
+
+
+def _count_ties(key: int, job: Job, _: Pipeline, shards: list[Shard]) -> list[int]:
+    return [
+        sum(int((_keys(answers) == np.uint64(key)).sum()) for answers in _saved(shard))
+        for shard in shards
+    ]
