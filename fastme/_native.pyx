@@ -15,6 +15,10 @@ def simd_variants():
     return ["base", "avx2"] if fm_cpu_has_avx2() else ["base"]
 
 
+def simd_in_use():
+    return "avx2" if use_avx2 else "base"
+
+
 def use_simd(variant):
     global use_avx2
     if variant not in simd_variants():

@@ -1,7 +1,7 @@
 """The array layouts that kernels work on."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,12 @@ def cuts_up(offsets: np.ndarray, size: int) -> bool:
     return in_order(offsets, 0, size) and offsets[0] == 0 and offsets[-1] == size
 
 
+def runs(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """range(start, start + size) for each pair, joined."""
+    offsets = offsets_of(sizes)
+    return np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1])
+
+
 @dataclass
 class Rows:
     """A sparse matrix whose row d is columns[starts[d]:ends[d]] with its values (csrc/rows.h)."""
@@ -48,6 +54,10 @@ class Rows:
     @property
     def sizes(self) -> np.ndarray:
         return self.ends - self.starts
+
+    def take(self, rows: np.ndarray) -> "Rows":
+        """A view of these rows."""
+        return replace(self, starts=self.starts[rows], ends=self.ends[rows])
 
     def shards(self) -> list[slice]:
         """Runs of rows that are each a task's worth."""

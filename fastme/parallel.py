@@ -1,9 +1,11 @@
 """Runs nogil kernels on threads that live for one call."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from itertools import islice
 from numbers import Integral
 from typing import Any, Generic, TypeVar
 
@@ -29,19 +31,28 @@ class Workers:
     def __init__(self, threads: int | None = None) -> None:
         self.threads = thread_count(threads)
         self._pool = ThreadPoolExecutor(self.threads, "fastme")
-        self._closing = False
+        self._pools = [self._pool]
+        self._flags = [[False]]  # whether closing: these, then the Workers they are a part of
 
     def __enter__(self) -> "Workers":
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._closing = True
-        self._pool.shutdown(cancel_futures=True)
+        self._flags[0][0] = True
+        for pool in self._pools:
+            pool.shutdown(cancel_futures=True)
 
     def stop_if_closing(self) -> None:
         """For a long task to call between kernels, so that Ctrl-C need not wait for its end."""
-        if self._closing:
+        if any(flag[0] for flag in self._flags):
             raise CancelledError
+
+    def fewer(self, threads: int) -> "Workers":
+        """Workers of their own for a task to use, which stop when these do."""
+        workers = Workers(threads)
+        workers._flags += self._flags
+        self._pools += workers._pools if threads > 1 else ()
+        return workers
 
     def map(self, task: Callable[[T], R], items: Iterable[T]) -> list[R]:
         """The results in the order of the items, whichever thread computed them."""
@@ -54,6 +65,19 @@ class Workers:
             if any(future.exception() for future in state.done):
                 break
         return [future.result() for future in futures]
+
+    def stream(self, task: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        """`map` for large results: it runs only a little ahead of the one being used."""
+        if self.threads == 1:
+            yield from map(task, items)
+            return
+        items = iter(items)
+        futures = deque(self._pool.submit(task, item) for item in islice(items, self.threads))
+        while futures:
+            while wait([futures[0]], 0.1).not_done:
+                pass
+            futures.extend(self._pool.submit(task, item) for item in islice(items, 1))
+            yield futures.popleft().result()
 
 
 class Scratch(Generic[T]):

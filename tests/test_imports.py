@@ -15,6 +15,7 @@ PACKAGE = Path(fastme.__file__).parent
 LAYERS = [
     "_native parallel progress feed",
     "arrays",
+    "shards",
     "text",
     "features",
     "selection maxent generative store",

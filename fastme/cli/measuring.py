@@ -56,7 +56,12 @@ def out_of_scope(args: argparse.Namespace, rows: "Labelled") -> Any:
 
 def trainer(rows: "Labelled", given: dict[str, Any], args: argparse.Namespace) -> "Fit":
     """Trains on some of the rows, as `train` would on all."""
-    from ..progress import silent
     from .kinds import KINDS
 
-    return lambda some: KINDS[args.model].train(rows.take(some), dict(given), args, silent)
+    args.columns = rows.data.columns
+
+    def fit(some: Any) -> "TextModel":
+        own, train = rows.take(some), KINDS[args.model].train
+        return train(own.texts, own.targets(), dict(given), args, threads=args.threads)
+
+    return fit

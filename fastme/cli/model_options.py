@@ -12,7 +12,14 @@ _seed = options.checked(int, lambda value: 0 <= value < 2**32, "a whole number f
 def add(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", choices=KINDS, default="maxent", help="default: maxent")
     parser.add_argument("--seed", type=_seed, default=0, metavar="N", help="default: 0")
-    flags: dict[str, str] = {}  # by dest
+    terms = parser.add_argument(
+        "--max-vocabulary",
+        type=options.count,
+        default=argparse.SUPPRESS,
+        metavar="N",
+        help="the most terms that training considers (default: as many as fit in 1 GB)",
+    )
+    flags = {terms.dest: "--max-vocabulary"}  # by dest
     for name, kind in KINDS.items():
         group = parser.add_argument_group(f"--model {name}", kind.__doc__)
         for flag, keywords in kind.OPTIONS.items():
@@ -25,6 +32,6 @@ def given(args: argparse.Namespace) -> dict[str, Any]:
     """The chosen kind's own options that were given, by their `dest`."""
     found = {dest: getattr(args, dest) for dest in args.model_flags if hasattr(args, dest)}
     for flag in map(args.model_flags.get, found):
-        if flag not in KINDS[args.model].OPTIONS:
+        if flag not in (*KINDS[args.model].OPTIONS, "--max-vocabulary"):
             raise ValueError(f"{flag} does not apply to --model {args.model}")
     return found

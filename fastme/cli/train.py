@@ -4,46 +4,46 @@ import argparse
 import sys
 
 from ..progress import training_bar
-from . import options
+from . import model_options, options
 from .kinds import KINDS
-
-_seed = options.checked(int, lambda value: 0 <= value < 2**32, "a whole number from 0 to 2^32 - 1")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", nargs="*", metavar="DATA", help="files, folders, or - for stdin")
     parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the file to write")
-    parser.add_argument("--model", choices=KINDS, default="maxent", help="default: maxent")
-    parser.add_argument("--seed", type=_seed, default=0, metavar="N", help="default: 0")
     options.add_common(parser, labelled=True)
-    flags: dict[str, str] = {}  # by dest
-    for name, kind in KINDS.items():
-        group = parser.add_argument_group(f"--model {name}", kind.__doc__)
-        for flag, keywords in kind.OPTIONS.items():
-            if flag not in flags.values():
-                flags[group.add_argument(flag, default=argparse.SUPPRESS, **keywords).dest] = flag
-    parser.set_defaults(model_flags=flags)
+    options.add_amounts(parser)
+    model_options.add(parser)
+    group = parser.add_argument_group("large corpora", "The model depends on none of these.")
+    group.add_argument(
+        "--memory",
+        metavar="SIZE",
+        help="such as 2GB; the rest spills to $TMPDIR (default: half of what this machine has)",
+    )
+    group.add_argument(
+        "--checkpoint", metavar="DIR", help="save progress there, and resume from what it holds"
+    )
+    group.add_argument(
+        "--scheduler", metavar="ADDRESS", help="a Dask scheduler, or 'local' to start one"
+    )
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..io.dataset import read_dataset
+    from ..distributed.opening import open_job
     from ..io.paths import expand, format_of
     from ..io.writers import check_output
 
-    given = {dest: getattr(args, dest) for dest in args.model_flags if hasattr(args, dest)}
-    for flag in map(args.model_flags.get, given):
-        if flag not in KINDS[args.model].OPTIONS:
-            raise ValueError(f"{flag} does not apply to --model {args.model}")
-    check_output(args.output, expand([*args.data, *(path for _, path in args.class_files)]))
+    given, files = model_options.given(args), options.files(args)
+    check_output(args.output, [*files.paths, *expand(given.get("unlabeled", []))])
     if format_of(args.output):  # as after `train -o *.csv`
         raise ValueError(f"{args.output}: that names a data file; end the model's name in .fastme")
-    data = read_dataset(args.data, options.read_options(args), args.text, args.label)
-    with training_bar() as progress:
-        model = KINDS[args.model].train(data, given, args, progress)
-    model.notes["columns"] = data.columns
-    model.save(args.output)
+    args.columns = files.columns
+    with open_job(args.threads, args.memory, args.checkpoint, args.scheduler) as job:
+        with training_bar() as progress:
+            model = KINDS[args.model].train(files, None, given, args, job=job, progress=progress)
+        model.save(args.output)  # before the checkpoint goes
     print(
-        f"trained on {len(data.texts):,} rows and {len(model.classes):,} classes; "
+        f"trained on {model.notes['rows']:,} rows and {len(model.classes):,} classes; "
         f"saved {args.output}",
         file=sys.stderr,
     )

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
+from fastme.distributed.opening import open_job
 from fastme.estimators.measuring import MeasuringMixin
 from fastme.models import checks
 from fastme.models import explain as explanations
@@ -69,9 +70,10 @@ class TextClassifierBase(MeasuringMixin, ClassifierMixin, TextEstimator):
         """`recipe` has `train`, and `Settings` named like this estimator's parameters."""
         settings = self.get_params(deep=False)
         threads, verbose = settings.pop("n_jobs"), settings.pop("verbose")
-        with training_bar(bool(verbose)) as progress:
+        where = {name: settings.pop(name, None) for name in ("memory", "checkpoint", "scheduler")}
+        with open_job(threads, **where) as job, training_bar(bool(verbose)) as progress:
             self.model_ = recipe.train(
-                X, y, recipe.Settings(**settings), threads=threads, progress=progress, **data
+                X, y, recipe.Settings(**settings), job=job, progress=progress, **data
             )
 
     @property

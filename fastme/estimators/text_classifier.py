@@ -20,6 +20,8 @@ class TextClassifier(TextClassifierBase):
         The most terms (words, bigrams and character n-grams) that the model keeps.
     criterion : "mmr", "ig", "chi2", "ece", "mi" or "df"
         How `max_features` chooses them: by marginal relevance, or as `term_scores` ranks them.
+    max_vocabulary : "auto" or int
+        The most terms that training considers: those in the most rows. See docs/scale.md.
     expand : "auto", True or False
         Whether to learn from which words occur together. "auto" does so if `fit` is given
         unlabelled text, and False ignores such text. Held-out rows decide the amount, `expansion_`.
@@ -32,6 +34,9 @@ class TextClassifier(TextClassifierBase):
         None is the built-in Unicode scanner. A callable maps a text to its tokens and is not saved.
     n_jobs : None or int
         Threads; by default every core this process may use. The model does not depend on it.
+    memory, checkpoint, scheduler
+        A budget such as "2GB", a folder to resume from, and a Dask scheduler's address, Client or
+        "local". The model depends on none of them. See docs/scale.md.
     random_state : int, None or generator
         Seeds the order of the rows and the holdout.
     verbose : bool
@@ -45,11 +50,15 @@ class TextClassifier(TextClassifierBase):
         class_weight: Any = None,
         max_features: int | None = None,
         criterion: str = default.Settings.criterion,
+        max_vocabulary: int | str = "auto",
         expand: bool | str = "auto",
         generative: bool = True,
         threshold: float | None = None,
         tokenizer: Split = None,
         n_jobs: int | None = None,
+        memory: int | str | None = None,
+        checkpoint: Any = None,
+        scheduler: Any = None,
         random_state: Any = 0,
         verbose: bool = False,
     ) -> None:
@@ -57,22 +66,35 @@ class TextClassifier(TextClassifierBase):
         self.class_weight = class_weight
         self.max_features = max_features
         self.criterion = criterion
+        self.max_vocabulary = max_vocabulary
         self.expand = expand
         self.generative = generative
         self.threshold = threshold
         self.tokenizer = tokenizer
         self.n_jobs = n_jobs
+        self.memory = memory
+        self.checkpoint = checkpoint
+        self.scheduler = scheduler
         self.random_state = random_state
         self.verbose = verbose
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, unlabeled: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        unlabeled: Any = None,
+        *,
+        soft_labels: Any = None,
     ) -> "TextClassifier":
         """X is a list, iterator, array or column of texts; tuples or a frame hold fields.
 
+        X may also be `fastme.Files`, which hold their own labels.
         `unlabeled` is more texts like X, to learn which words occur together.
+        `soft_labels`, in place of y, maps each class to its probability in every row.
         """
-        self._train(default, X, y, sample_weight=sample_weight, unlabeled=unlabeled)
+        more = {"sample_weight": sample_weight, "unlabeled": unlabeled, "soft_labels": soft_labels}
+        self._train(default, X, y, **more)
         return self
 
     @property

@@ -107,3 +107,14 @@ def add_log_ratios(class_counts, int32_t first, int32_t last, term_totals, class
     cdef int64_t stride = weights.shape[1]
     with nogil:
         fm_add_log_ratios(counts, first, last, by_term, by_class, factor, weight, stride)
+
+
+def add_counts(class_counts, table):
+    """Adds them to a dense table, float64 (n_classes, n_columns)."""
+    cdef fm_class_counts counts = view_counts(class_counts)
+    cdef double* sums = doubles(table)
+    cdef int64_t c, at, n_columns = table.shape[1]
+    with nogil:
+        for c in range(counts.n_classes):
+            for at in range(counts.starts[c], counts.ends[c]):
+                sums[c * n_columns + counts.columns[at]] += counts.counts[at]

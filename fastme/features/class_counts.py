@@ -1,6 +1,7 @@
 """How often each term occurs in each class: the one count behind idf, χ² and naive Bayes."""
 
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,30 @@ TASK_ENTRIES = 1 << 19
 TASK_TERMS = 1 << 15
 
 
+class Members(NamedTuple):
+    """Row rows[i] (by default row i) has the class labels[i], for shares[i] of its weight."""
+
+    labels: np.ndarray  # int32
+    rows: np.ndarray | None = None  # int32, never falling
+    shares: np.ndarray | None = None
+
+    def of_rows(self, values: Any) -> Any:
+        """Each member's entry in an array (or None) with one a row."""
+        return values if values is None or self.rows is None else values[self.rows]
+
+    def weights(self, by_row: np.ndarray | None) -> Any:
+        """Each member's weight, or None for ones."""
+        weights = self.of_rows(by_row)
+        if self.shares is None:
+            return weights
+        return self.shares.astype(np.float64) * (1 if weights is None else weights)
+
+    def only(self, kept: np.ndarray) -> "Members":
+        """The members marked True."""
+        rows = np.flatnonzero(kept).astype(np.int32) if self.rows is None else self.rows[kept]
+        return Members(self.labels[kept], rows, None if self.shares is None else self.shares[kept])
+
+
 @dataclass
 class ClassCounts:
     """Class c has the terms columns[starts[c]:ends[c]], rising, with their counts."""
@@ -21,6 +46,15 @@ class ClassCounts:
     columns: np.ndarray  # int32
     counts: np.ndarray  # float64
     n_columns: int
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the gaps."""
+        offsets = offsets_of(self.ends - self.starts)
+        if offsets[-1] == len(self.columns):
+            return vars(self)
+        own = list(map(slice, self.starts, self.ends))
+        columns, counts = (np.concatenate([a[s] for s in own]) for a in (self.columns, self.counts))
+        return vars(ClassCounts(offsets[:-1], offsets[1:], columns, counts, self.n_columns))
 
     def term_blocks(self) -> list[slice]:
         return blocks(self.n_columns, TASK_TERMS)

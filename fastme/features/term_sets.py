@@ -4,9 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastme.features.counts import first_columns
+from fastme.features.class_counts import rows_with_term
+from fastme.features.counts import count_terms, first_columns
 from fastme.features.terms import Terms
+from fastme.parallel import Workers, cut
 from fastme.text._scan import Lexicon
+from fastme.text.corpus import Corpus
+
+COUNTED_TOKENS = 1 << 22  # at a time
 
 
 def subset(vocabularies: list[Terms], kept: np.ndarray) -> list[Terms]:
@@ -25,6 +30,25 @@ def _subset(terms: Terms, kept: np.ndarray) -> Terms:
         grams=terms.grams.take(np.flatnonzero(grams)),
         gram_range=terms.gram_range if grams.any() else None,
     )
+
+
+def capped(
+    vocabularies: list[Terms], corpora: list[Corpus], most: int, workers: Workers
+) -> list[Terms]:
+    """The `most` terms that are in the most rows; of equals, those of the lowest columns. So no
+    n-gram outlasts its parts. Edge words are kept besides."""
+    n_terms, edges = sum(map(len, vocabularies)), edge_columns(vocabularies)
+    if n_terms <= most + len(edges):
+        return vocabularies
+    frequencies = np.zeros(n_terms)
+    for s in cut(np.sum([corpus.offsets for corpus in corpora], 0), COUNTED_TOKENS):
+        own = [replace(corpus, offsets=corpus.offsets[s.start : s.stop + 1]) for corpus in corpora]
+        frequencies += rows_with_term(count_terms(vocabularies, own, workers)[0], workers)
+    frequencies[edges], count = np.inf, most + len(edges)
+    least = np.partition(frequencies, -count)[-count]
+    kept = frequencies > least
+    kept[np.flatnonzero(frequencies == least)[: count - kept.sum()]] = True
+    return subset(vocabularies, kept)
 
 
 def edge_columns(vocabularies: list[Terms]) -> list[int]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fastme.arrays import runs
 from fastme.parallel import offsets_of
 from fastme.text._scan import Lexicon
 from fastme.text.corpus import Corpus
@@ -13,12 +14,6 @@ SPACE = " "
 def id_of(word: str, words: Lexicon) -> int:
     """-1 if it is absent."""
     return int(words.find(Lexicon.of([word]))[0])
-
-
-def runs(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """range(start, start + size) for each pair, joined."""
-    offsets = offsets_of(sizes)
-    return np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1])
 
 
 def with_ends(corpus: Corpus) -> Corpus:

@@ -1,12 +1,15 @@
 """Dual block-coordinate ascent; csrc/dual.h states the problem.
 
-A pass visits the rows in a seeded random order. With several blocks it is a round of CoCoA+
-(Ma et al. 2015): each block sweeps its share of the rows over its own copy of the weights, with
-damped steps, and the copies are averaged. The number of blocks comes from the data, never from
-the number of threads, so the result does not depend on them.
+A pass visits the shards, and each one's rows, in a seeded random order. With several blocks it is
+made of rounds of CoCoA+ (Ma et al. 2015): each block sweeps its share of the rows over its own copy
+of the weights, with damped steps, and the copies are averaged. The number of blocks comes from the
+data, never from the number of threads, so the result does not depend on them.
 """
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +17,9 @@ from fastme.arrays import aligned_zeros
 from fastme.maxent import _dual
 from fastme.maxent.problem import Problem, Solution
 from fastme.parallel import Workers, blocks
+from fastme.shards.matrix import Matrix
+from fastme.shards.packed import Shard
+from fastme.shards.store import Kept
 
 # Work is counted in entries × classes.
 STEP_WORK = 1 << 28  # in one kernel call, which bounds the wait for Ctrl-C
@@ -21,52 +27,179 @@ TASK_WORK = 1 << 22
 TASK_FLOATS = 1 << 18
 LARGEST_COPY = 1 << 26  # floats; larger weights are not copied for a second block
 COARSEST = 1e-2  # the largest change in a row's distribution that is ever left out
+MOST_BLOCKS = 16
+SHARDS_A_BLOCK = 128  # the least for which a third block and more are worth their damping
+LONGEST_ROUND = 4  # shards a block
+
+Visit = tuple[int, np.ndarray]  # a shard, and the rows within it to sweep
 
 
-def count_blocks(problem: Problem) -> int:
-    """Two where a pass is long enough to share, and the weights small enough to copy."""
-    floats = problem.rows.n_columns * problem.stride
-    work = problem.rows.sizes.sum() * max(problem.stride, 8)
-    return 2 if work > max(TASK_WORK // 4, 4 * floats) and floats <= LARGEST_COPY else 1
+def count_blocks(problem: Problem, matrix: Matrix) -> int:
+    """Two where a pass is long enough to share, and the weights small enough to copy. A very large
+    corpus gets more, as far as they all take no more room than two of the largest."""
+    floats = matrix.n_columns * problem.stride
+    work = sum(matrix.entries) * max(problem.stride, 8)
+    if work <= max(TASK_WORK // 4, 4 * floats) or floats > LARGEST_COPY:
+        return 1
+    pairs = (
+        min(MOST_BLOCKS, len(matrix.shards) // SHARDS_A_BLOCK, LARGEST_COPY // (2 * floats)) // 2
+    )
+    return 2 * max(1, pairs)
+
+
+def shuffled(matrix: Matrix, rows: np.ndarray, random: np.random.Generator) -> list[Visit]:
+    """These rows (int32), shard by shard."""
+    if matrix.whole:
+        return [(0, random.permutation(rows))]
+    located = [own for _, own in matrix.locate(rows)]
+    shards = [i for i in random.permutation(len(located)).tolist() if len(located[i])]
+    return [(i, random.permutation(located[i])) for i in shards]
+
+
+def scores_of(workers: Workers, shard: Shard, rows: np.ndarray, model: tuple) -> np.ndarray:
+    """A task. `model` is the weights and the intercept."""
+    weights, intercept = model
+    return _dual.score_rows(weights, intercept * weights[-1], shard.rows, rows)
+
+
+def visit(
+    matrix: Matrix,
+    problem: Problem,
+    duals: list[Kept],
+    weights: np.ndarray,
+    where: Visit,
+    kernel: Callable[..., Any],
+    *args: Any,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Runs a sweeping kernel on one shard and replaces its duals. Returns the new weights, which
+    may be the old ones changed, and the sum of the kernel's results."""
+    shard, order = where
+    costs = problem.costs[matrix.row_ids[shard]]
+    own = Problem(None, costs[:0], problem.n_classes, costs, problem.intercept)
+    state = duals[shard].get(mapped=False), weights
+    state, sums = matrix.call(shard, _sweep, own, state, order, kernel, args, only=order)
+    duals[shard] = matrix.hold(state[0])
+    return state[1], sums
+
+
+def _sweep(
+    workers: Workers,
+    shard: Shard,
+    problem: Problem,
+    state: tuple[np.ndarray, np.ndarray],
+    order: np.ndarray,
+    kernel: Callable[..., Any],
+    args: tuple[Any, ...],
+) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray]:
+    problem, sums = replace(problem, rows=shard.rows), np.zeros(2)
+    some = shard.rows.take(order[:256]).sizes
+    row_work = (some.sum() // max(1, len(some)) + 16) * max(state[1].shape[1], 8)
+    for step in blocks(len(order), STEP_WORK // int(row_work)):
+        workers.stop_if_closing()
+        sums += kernel(problem, *state, order[step], *args) or 0
+    return state, sums
 
 
 class DualAscent:
     """The solver's state. `weights` always equals Σ costs · x (y − duals), up to rounding."""
 
-    def __init__(self, problem: Problem, workers: Workers, seed: int, n_blocks: int) -> None:
-        self.problem, self.workers = problem, workers
+    def __init__(
+        self,
+        problem: Problem,
+        workers: Workers,
+        seed: int,
+        n_blocks: int | None,
+        name: str = "dual",
+    ) -> None:
+        """With no `n_blocks`, the data decide. `name` is for the checkpoint."""
+        self.problem, self.workers, self.name, rows = problem, workers, name, problem.rows
+        self.matrix = matrix = rows if isinstance(rows, Matrix) else Matrix.of(rows, workers)
         self.random = np.random.default_rng(seed)
+        n_blocks = n_blocks or count_blocks(problem, matrix)
         self.copies = [problem.zero_weights() for _ in range(n_blocks)]
-        self.weights = self.copies[0]
-        self.all_rows = np.arange(len(problem.rows), dtype=np.int32)
-        self.duals = aligned_zeros((len(problem.rows), problem.stride))
-        if problem.stride == 1:
-            self.duals[:, 0] = problem.labels
-        else:
-            self.duals[self.all_rows, problem.labels] = 1
-        self.row_work = int(problem.rows.sizes.mean() + 16) * max(problem.stride, 8)
+        self.all_rows = np.arange(len(matrix), dtype=np.int32)
+        self.duals = [matrix.hold(self._targets(ids)) for ids in matrix.row_ids]
         self.feature_blocks = blocks(len(self.weights), TASK_FLOATS // problem.stride)
+        self.passes: list[np.ndarray] = []  # what each `sweep` has returned
 
-    def sweep(self, rows: np.ndarray, negligible: float = COARSEST) -> np.ndarray:
+    @property
+    def weights(self) -> np.ndarray:
+        return self.copies[0]
+
+    def _targets(self, ids: np.ndarray) -> np.ndarray:
+        problem, labels = self.problem, self.problem.labels[ids]
+        duals = aligned_zeros((len(labels), problem.stride))
+        if problem.soft is not None:
+            duals[:, : problem.n_classes] = problem.soft[ids, -problem.stride :]
+        elif problem.stride == 1:
+            duals[:, 0] = labels
+        else:
+            duals[np.arange(len(labels)), labels] = 1
+        return duals
+
+    def _rounds(self, rows: np.ndarray) -> list[list[list[Visit]]]:
+        """For each round, what each block visits."""
+        n_blocks = len(self.copies)
+        visits = shuffled(self.matrix, rows, self.random)
+        if self.matrix.whole:
+            order = visits[0][1]
+            cuts = [len(order) * block // n_blocks for block in range(1, n_blocks)]
+            return [[[(0, share)] for share in np.split(order, cuts)]]
+        size = n_blocks * min(LONGEST_ROUND, len(visits) // (8 * n_blocks) + 1)
+        rounds = [visits[first : first + size] for first in range(0, len(visits), size)]
+        return [[own[block::n_blocks] for block in range(n_blocks)] for own in rounds]
+
+    def sweep(
+        self,
+        rows: np.ndarray,
+        negligible: float = COARSEST,
+        on_round: Callable[[float], None] = lambda done: None,
+    ) -> np.ndarray:
         """One pass over `rows` (int32). Returns the gap and the entropy, as each row was met."""
-        order, n_blocks = self.random.permutation(rows), len(self.copies)
+        matrix, n_blocks, rounds = self.matrix, len(self.copies), self._rounds(rows)
+        kernel = _dual.sweep, n_blocks, negligible
 
-        def sweep_block(step: np.ndarray, block: int) -> tuple[float, float]:
-            share = step[len(step) * block // n_blocks : len(step) * (block + 1) // n_blocks]
-            weights = self.copies[block]
-            return _dual.sweep(self.problem, self.duals, weights, share, n_blocks, negligible)
+        def sweep_block(visits: list[list[Visit]], block: int) -> np.ndarray:
+            total = np.zeros(2)
+            for where in visits[block]:
+                self.copies[block], sums = visit(
+                    matrix, self.problem, self.duals, self.copies[block], where, *kernel
+                )
+                total += sums
+            return total
 
-        sums = []
-        for step in blocks(len(order), n_blocks * max(1, STEP_WORK // self.row_work)):
-            sums += self.workers.map(partial(sweep_block, order[step]), range(n_blocks))
-        if n_blocks > 1:
-            self.workers.map(partial(_dual.average, self.copies), self.feature_blocks)
-        return np.sum(sums, axis=0)
+        sums = np.zeros(2)
+        for done, visits in enumerate(rounds):
+            on_round(done / len(rounds))
+            sums += np.sum(matrix.lanes.map(partial(sweep_block, visits), range(n_blocks)), axis=0)
+            if n_blocks > 1:
+                self.workers.map(partial(_dual.average, self.copies), self.feature_blocks)
+        self.passes.append(sums)
+        return sums
+
+    def save(self, more: Any) -> None:
+        """Puts the state in the checkpoint, with `more` of the caller's."""
+        state = self.weights, self.duals, self.random, self.passes, more
+        self.matrix.checkpoint.save(self.name, state)
+
+    def resume(self) -> Any:
+        """Takes up the state that was last saved, if any, and returns its `more`."""
+        if (saved := self.matrix.checkpoint.load(self.name)) is None:
+            return None
+        weights, self.duals, self.random, self.passes, more = saved
+        for copy in self.copies:
+            copy[:] = weights
+        return more
+
+    def scores(self, rows: np.ndarray) -> np.ndarray:
+        """Shape (len(rows), stride)."""
+        return self.matrix.by_row(scores_of, rows, (self.weights, self.problem.intercept))
 
     def measure(self) -> np.ndarray:
-        """The exact gap and entropy."""
-        measure = partial(_dual.measure, self.problem, self.duals, self.weights)
-        parts = blocks(len(self.all_rows), TASK_WORK // self.row_work)
+        """The exact gap and entropy, of a problem on `Rows`."""
+        measure = partial(_dual.measure, self.problem, self.duals[0].get(), self.weights)
+        row_work = (self.matrix.entries[0] // len(self.matrix) + 16) * max(self.problem.stride, 8)
+        parts = blocks(len(self.all_rows), TASK_WORK // row_work)
         return np.sum(self.workers.map(measure, [self.all_rows[part] for part in parts]), axis=0)
 
     def penalty(self) -> float:

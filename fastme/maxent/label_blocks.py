@@ -3,7 +3,9 @@
 Only one block's weights are dense on a thread at a time; they are pruned when it is done.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -11,10 +13,10 @@ from fastme.arrays import aligned_zeros
 from fastme.features._class_counts import group
 from fastme.maxent import _dual
 from fastme.maxent._prune import prune
-from fastme.maxent.dual import COARSEST, STEP_WORK
+from fastme.maxent.dual import COARSEST, scores_of, shuffled, visit
 from fastme.maxent.problem import VECTOR, Problem
-from fastme.parallel import Workers, blocks
 from fastme.progress import Progress
+from fastme.shards.store import Kept
 
 WIDEST_BLOCK = 32
 PASSES = 3  # before the held rows are scored; one more follows with them
@@ -40,49 +42,61 @@ def solve_labels(
     row_ids: np.ndarray,
     held: np.ndarray,
     scored: np.ndarray,
-    workers: Workers,
     seed: int,
     progress: Progress,
+    name: str,
 ) -> tuple[SparseWeights, np.ndarray]:
-    """Row row_ids[i] has the label problem.labels[i], and every other pair is a "no".
+    """Row row_ids[i] of the problem's Matrix has the label problem.labels[i], and every other pair
+    is a "no". `name` is for the checkpoint.
 
     Also returns the scores of the rows `scored`, shape (len(scored), n_labels), taken before the
     `held` rows (bool) join in.
     """
-    rows, n_labels = problem.rows, problem.n_classes
+    matrix, n_labels = problem.rows, problem.n_classes
     width = min(WIDEST_BLOCK, -(-n_labels // (2 * VECTOR)) * VECTOR)  # two blocks where possible
     by_label, bounds = group(problem.labels, n_labels)
-    every, random = np.arange(len(rows), dtype=np.int32), np.random.default_rng(seed)
-    orders = [random.permutation(part) for part in [*[every[~held]] * PASSES, every[held], every]]
-    step = max(1, STEP_WORK // (int(rows.sizes.mean() + 16) * width))
+    every, random = np.arange(len(matrix), dtype=np.int32), np.random.default_rng(seed)
+    parts = [*[every[~held]] * PASSES, every[held], every]
+    passes = [shuffled(matrix, part, random) for part in parts]
     least = least_weight(n_labels, float(problem.costs.mean()))
-    scores, bias = np.empty((len(scored), n_labels), np.float32), np.empty(n_labels, np.float32)
 
-    def solve_block(first: int) -> tuple[np.ndarray, ...]:
+    def targets(first: int, last: int) -> Iterator[Kept]:
+        pairs = by_label[bounds[first] : bounds[last]]
+        labels = problem.labels[pairs] - first
+        for size, (places, rows) in zip(matrix.sizes, matrix.locate(row_ids[pairs]), strict=True):
+            duals = aligned_zeros((size, width))
+            duals[rows, labels[places]] = 1
+            yield matrix.hold(duals)
+
+    def solve_block(first: int) -> tuple[Any, ...]:
         progress("solving", 0.4 + 0.5 * first / n_labels)
-        last = min(first + width, n_labels)
-        block, pairs = (
-            replace(problem, n_classes=last - first),
-            by_label[bounds[first] : bounds[last]],
+        last, own_name = min(first + width, n_labels), f"{name}-{first}"
+        block = replace(problem, n_classes=last - first)
+        done, scores, state = matrix.checkpoint.load(own_name) or (0, None, ())
+        if done == len(passes):
+            return scores, *state
+        weights, duals = state or (
+            aligned_zeros((matrix.n_columns + 1, width)),
+            list(targets(first, last)),
         )
-        weights, duals = (
-            aligned_zeros((rows.n_columns + 1, width)),
-            aligned_zeros((len(rows), width)),
-        )
-        duals[row_ids[pairs], problem.labels[pairs] - first] = 1
-        for turn, order in enumerate(orders):
+        for turn, visits in enumerate(passes[done:], done):
+            if turn > done:
+                matrix.checkpoint.save(own_name, (turn, scores, (weights, duals)))
             if turn == PASSES:
-                found = _dual.score_rows(weights, problem.intercept * weights[-1], rows, scored)
-                scores[:, first:last] = found[:, : last - first]
-            for part in blocks(len(order), step):
-                workers.stop_if_closing()
-                _dual.sweep_labels(block, duals, weights, order[part], COARSEST)
-        bias[first:last] = problem.intercept * weights[-1, : last - first]
+                model = weights, problem.intercept
+                scores = matrix.by_row(scores_of, scored, model, alone=True)[:, : last - first]
+            for where in visits:
+                kernel = _dual.sweep_labels, COARSEST
+                weights, _ = visit(matrix, block, duals, weights, where, *kernel)
         positions, values = prune(weights[:-1], least)
         terms = positions // width
-        return terms.astype(np.int32), (positions - terms * width + first).astype(np.int32), values
+        labels = (positions - terms * width + first).astype(np.int32)
+        bias = problem.intercept * weights[-1, : last - first]
+        state = bias, terms.astype(np.int32), labels, values
+        matrix.checkpoint.save(own_name, (len(passes), scores, state))
+        return scores, *state
 
-    parts = workers.map(solve_block, range(0, n_labels, width))
-    terms, labels, values = map(np.concatenate, zip(*parts, strict=True))
-    order, offsets = group(terms, rows.n_columns)
-    return SparseWeights(offsets, labels[order], values[order], bias), scores
+    scores, *found = zip(*matrix.lanes.map(solve_block, range(0, n_labels, width)), strict=True)
+    bias, terms, labels, values = map(np.concatenate, found)
+    order, offsets = group(terms, matrix.n_columns)
+    return SparseWeights(offsets, labels[order], values[order], bias), np.hstack(scores)

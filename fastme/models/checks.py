@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+MOST_VOCABULARY = 200_000_000  # its sample must stay under 2³¹ tokens
 _SIZE = re.compile(r"([0-9]{1,20}(?:\.[0-9]{1,20})?) ?(?:([kmgt])(i)?)?b?")
 
 
@@ -41,6 +42,14 @@ def size(name: str, value: Any) -> int:
             f"not {value!r}"
         )
     return int(amount)
+
+
+def vocabulary(value: Any) -> int | str:
+    if isinstance(value, str):
+        return choice("max_vocabulary, if not a number,", value, ["auto"])
+    if (most := whole("max_vocabulary", value)) > MOST_VOCABULARY:
+        raise ValueError(f"max_vocabulary must be at most {MOST_VOCABULARY:,}, not {most:,}")
+    return most
 
 
 def threshold(value: Any) -> float | None:

@@ -8,14 +8,14 @@ import numpy as np
 from fastme.arrays import Rows
 from fastme.features.class_counts import rows_with_term
 from fastme.features.counts import count_terms, first_columns, keep_columns
-from fastme.features.term_sets import all_words, subset
+from fastme.features.term_sets import subset
 from fastme.features.terms import Terms
 from fastme.models import checks
 from fastme.models.training_set import TrainingSet
 from fastme.models.vectorizer import VectorizerModel
 from fastme.parallel import Workers
 from fastme.selection._context import first_positions
-from fastme.text.corpus import Corpus, scan
+from fastme.text.corpus import Corpus, joined, scan
 from fastme.text.inputs import read_fields
 from fastme.text.tokenizer import Tokenizer
 
@@ -38,15 +38,9 @@ def with_unlabeled(data: TrainingSet, unlabeled: Any, workers: Workers) -> list[
             f"unlabeled: {error}"
         ) from None
     return [
-        _joined(corpus, scan(field, data.tokenizer, workers, sort=False))
+        joined([corpus, scan(field, data.tokenizer, workers, sort=False)], workers)
         for corpus, field in zip(data.corpora, fields, strict=True)
     ]
-
-
-def _joined(first: Corpus, second: Corpus) -> Corpus:
-    words = all_words(first.words, second.words)
-    ids = np.concatenate([words.find(corpus.words)[corpus.ids] for corpus in (first, second)])
-    return Corpus(words, ids, np.append(first.offsets, first.offsets[-1] + second.offsets[1:]))
 
 
 def count_words(

@@ -5,23 +5,27 @@ docs/default-model.md gives the formulas and the reason for each constant.
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fastme.features.terms import Terms
 from fastme.models import checks, per_label
 from fastme.models.base import TextModel
 from fastme.models.holdout import Folds
 from fastme.models.joint_fit import fit_jointly
 from fastme.models.linear import LinearModel
-from fastme.models.recipe import Features
+from fastme.models.pieces import TEXTS_UP_TO_TOKENS
+from fastme.models.recipe import Features, find_terms
 from fastme.models.training_set import TrainingSet
-from fastme.parallel import Workers
 from fastme.progress import Progress, silent
+from fastme.shards.job import Job, job_for
 from fastme.text.tokenizer import Split, Tokenizer
 
+if TYPE_CHECKING:
+    from fastme.models.expansion import Expansion
+
 MOST_DENSE_FLOATS = 1 << 28  # (terms + rows) × classes; past it, classes are fitted one by one
-NGRAMS_UP_TO_TOKENS = 2_000_000  # past it, language models cost too much time and space
 CRITERIA = ("df", "ig", "mi", "chi2", "ece", "mmr")
 FEW_CLASSES = 64  # never too many
 
@@ -32,6 +36,7 @@ class Settings:
     class_weight: Any = None
     max_features: int | None = None
     criterion: str = "mmr"
+    max_vocabulary: int | str = "auto"
     expand: bool | str = "auto"
     generative: bool = True
     threshold: float | None = None
@@ -46,6 +51,7 @@ class Settings:
         return replace(
             self,
             max_features=None if most is None else checks.whole("max_features", most),
+            max_vocabulary=checks.vocabulary(self.max_vocabulary),
             criterion=checks.choice("criterion", self.criterion, CRITERIA),
             expand=self.expand if isinstance(self.expand, str) else bool(self.expand),
             generative=bool(self.generative),
@@ -59,8 +65,8 @@ class Settings:
         weights = self.class_weight
         if not (weights is None or isinstance(weights, str)):
             weights = [float(weights.get(name, 1)) for name in classes.tolist()]
-        plain = ("C", "max_features", "criterion", "expand", "generative", "random_state")
-        return {"class_weight": weights} | {name: getattr(self, name) for name in plain}
+        apart = ("class_weight", "threshold", "tokenizer")
+        return {"class_weight": weights} | {k: v for k, v in vars(self).items() if k not in apart}
 
 
 def train(
@@ -69,77 +75,52 @@ def train(
     settings: Settings,
     *,
     sample_weight: Any = None,
+    soft_labels: Any = None,
     unlabeled: Any = None,
     threads: int | None = None,
+    job: Job | None = None,
     progress: Progress = silent,
 ) -> TextModel:
     settings = settings.checked()
-    with Workers(threads) as workers:
-        progress("scanning", 0)
+    with job_for(job, threads) as job:
         data = TrainingSet.read(
             texts,
             labels,
             Tokenizer(settings.tokenizer),
-            workers,
+            job,
+            settings=settings,
             sample_weight=sample_weight,
             class_weight=settings.class_weight,
+            soft_labels=soft_labels,
             edges=True,
             multilabel=True,
+            soft=True,
+            progress=progress,
         )
         data.weights /= data.weights.max()  # only their ratios matter; this keeps the mean finite
         data.weights /= data.weights.mean()
-        progress("counting", 0.15)
-        model = _fit(data, unlabeled, settings, workers, progress)
-    progress("done", 1)
-    return model
+        return data.fit(fit, settings, unlabeled)
 
 
-def _fit(
-    data: TrainingSet, unlabeled: Any, settings: Settings, workers: Workers, progress: Progress
-) -> TextModel:
-    n_classes, seed = len(data.classes), settings.random_state
-    folds = Folds(data.corpora, data.labels, n_classes, workers, seed)
-    data.copies = folds.copies
-    if data.sets:
-        features = Features.count(data.corpora, workers, per_label.GRAMS_UP_TO_TOKENS)
-        features = per_label.with_lead_if_better(data, features, folds, seed, workers)
+def fit(data: TrainingSet, settings: Settings, unlabeled: Any = None) -> TextModel:
+    """It uses up the data's tokens."""
+    data.progress("counting", 0.15)
+    n_classes, seed, n_tokens = len(data.classes), settings.random_state, data.n_tokens
+    folds = data.folds(seed)
+    expansion = _expansion(data, settings, unlabeled)
+    if data.large:
+        held = folds.last_held(n_classes)
+        features = Features.of(data, data.on_sample("terms", _sample_terms, settings, without=held))
     else:
-        features = Features.count(data.corpora, workers)
-    expansion = None
-    if settings.expand is True or (settings.expand and unlabeled is not None):
-        if data.sets:
-            raise ValueError("expansion and unlabelled text need one label a row, not label sets")
-        from fastme.models.expansion import Expansion
-
-        progress("finding contexts", 0.25)
-        expansion = Expansion(data, unlabeled, workers, seed)
-        features = expansion.widen(features, data.corpora)
-    if settings.max_features:
-        from fastme.models.fewer_terms import select_features
-
-        *_, (left_out, _, _) = folds.rounds(n_classes)
-        spare = expansion.commonest(features.vocabularies) if expansion else None
-        features = select_features(
-            data, features, left_out, settings.max_features, settings.criterion, workers, spare
-        )
-    n_tokens = sum(len(corpus.ids) for corpus in data.corpora)
-    data.corpora = []  # frees the tokens
+        features = _features(data, folds, settings, expansion)
+    floats = (features.matrix.n_columns + len(data) * (not data.large)) * n_classes
+    data.free_tokens()
     for terms in features.vocabularies:
         terms.free_table()
-    progress("weighing", 0.35)
-    floats = (features.rows.n_columns + len(data)) * n_classes
-    sparse = data.sets or (floats > MOST_DENSE_FLOATS and n_classes > FEW_CLASSES)
-    if sparse and expansion:
-        raise ValueError(
-            "there are too many classes and terms for expansion; leave out the unlabelled text"
-        )
-    plain = not (sparse or expansion or settings.max_features)
-    try_ngrams = settings.generative and plain and len(features.vocabularies) > 1
-    held: list[np.ndarray] | None = [] if try_ngrams and n_tokens <= NGRAMS_UP_TO_TOKENS else None
-    data.texts = None if held is None else data.texts
-    jointly = partial(fit_jointly, expansion=expansion, held_scores=held)
-    fit = per_label.fit_per_label if sparse else jointly
-    model = LinearModel(
+
+    data.progress("weighing", 0.35)
+    model = partial(
+        LinearModel,
         tokenizer=data.tokenizer,
         classes=data.classes,
         field_names=data.field_names,
@@ -147,11 +128,56 @@ def _fit(
         settings=settings.describe(data.classes),
         vocabularies=features.vocabularies,
         graph=expansion.saved_graph(features.vocabularies) if expansion else None,
-        **fit(data, features, folds, settings.C, seed, workers, progress),
     )
-    if not held:
-        return model
+    if data.sets or (floats > MOST_DENSE_FLOATS and n_classes > FEW_CLASSES):
+        if expansion:
+            raise ValueError(
+                "there are too many classes and terms for expansion; leave out the unlabelled text"
+            )
+        return model(**per_label.fit_per_label(data, features, folds, settings.C, seed))
+    plain = not (expansion or settings.max_features or data.soft is not None)
+    several = len(features.vocabularies) > 1 and n_tokens <= TEXTS_UP_TO_TOKENS
+    data.texts = data.texts if settings.generative and plain and several else None
+    fields, held_scores = fit_jointly(data, features, folds, settings.C, seed, expansion)
+    if data.texts is None:
+        return model(**fields)
     from fastme.models.with_ngrams import add_ngrams
 
-    progress("trying n-grams", 0.9)
-    return add_ngrams(model, data, folds, held[0], workers)
+    data.progress("trying n-grams", 0.9)
+    return add_ngrams(model(**fields), data, folds, held_scores, data.workers)
+
+
+def _expansion(data: TrainingSet, settings: Settings, unlabeled: Any) -> "Expansion | None":
+    if not (settings.expand is True or (settings.expand and unlabeled is not None)):
+        return None
+    if data.sets:
+        raise ValueError("expansion and unlabelled text need one label a row, not label sets")
+    if data.large:
+        raise ValueError("the labelled corpus is too large for expansion; raise max_vocabulary")
+    from fastme.models.expansion import Expansion
+
+    data.progress("finding contexts", 0.25)
+    return Expansion(data, unlabeled, settings.random_state)
+
+
+def _features(
+    data: TrainingSet, folds: Folds, settings: Settings, expansion: "Expansion | None"
+) -> Features:
+    """For data that has `corpora`."""
+    terms = find_terms(data, per_label.GRAMS_UP_TO_TOKENS) if data.sets else find_terms(data)
+    features = Features.of(data, expansion.widen(terms) if expansion else terms)
+    features = per_label.with_lead_if_better(data, features, folds, settings.random_state)
+    if not settings.max_features:
+        return features
+    from fastme.models.fewer_terms import select_features
+
+    spare = expansion.commonest(features.vocabularies) if expansion else None
+    held = folds.last_held(len(data.classes))
+    return select_features(data, features, held, settings.max_features, settings.criterion, spare)
+
+
+def _sample_terms(sample: TrainingSet, settings: Settings) -> list[Terms]:
+    vocabularies = _features(
+        sample, sample.folds(settings.random_state), settings, None
+    ).vocabularies
+    return [replace(terms) for terms in vocabularies]  # without their tables

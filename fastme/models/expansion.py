@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from fastme.arrays import Rows
-from fastme.features.counts import count_terms
 from fastme.features.term_sets import columns_in, widened
 from fastme.features.terms import Terms
 from fastme.features.weighting import Weighting
@@ -18,12 +17,10 @@ from fastme.maxent._dual import score_rows
 from fastme.maxent.dual import DualAscent
 from fastme.maxent.problem import Problem
 from fastme.models.context_terms import count_words, usual_min_df, with_unlabeled
-from fastme.models.recipe import Features
 from fastme.models.training_set import TrainingSet
-from fastme.parallel import Workers, blocks
+from fastme.parallel import blocks
 from fastme.selection.graph import Graph
 from fastme.selection.postings import take
-from fastme.text.corpus import Corpus
 
 NEIGHBORS = 200
 CONTEXT_TERMS = 1000  # of a labelled row
@@ -38,7 +35,8 @@ TASK_TERMS = 1 << 10
 class Expansion:
     """The context graph of labelled and unlabelled texts together, with its own vocabularies."""
 
-    def __init__(self, data: TrainingSet, unlabeled: Any, workers: Workers, seed: int) -> None:
+    def __init__(self, data: TrainingSet, unlabeled: Any, seed: int) -> None:
+        workers = data.workers
         self.data, self.workers, self.seed = data, workers, seed
         corpora = with_unlabeled(data, unlabeled, workers)
         n_rows = len(corpora[0])
@@ -58,10 +56,9 @@ class Expansion:
         weighting = Weighting(scales, np.array([0, len(scales)], np.int64), sublinear)
         weighting.apply(rows, np.zeros((len(rows), 1), np.int32), self.workers)
 
-    def widen(self, features: Features, corpora: list[Corpus]) -> Features:
-        """`features` with columns for the terms that only unlabelled texts hold."""
-        vocabularies = list(map(widened, features.vocabularies, self.vocabularies))
-        return Features(vocabularies, *count_terms(vocabularies, corpora, self.workers))
+    def widen(self, vocabularies: list[Terms]) -> list[Terms]:
+        """With the terms that only unlabelled texts hold."""
+        return list(map(widened, vocabularies, self.vocabularies))
 
     def commonest(self, vocabularies: list[Terms]) -> np.ndarray:
         """The graph's terms as columns of `vocabularies`, which hold them all; commonest first."""
@@ -74,7 +71,8 @@ class Expansion:
         of the `held` rows (bool)."""
         data, n_classes = self.data, len(self.data.classes)
         costs = (C_PER_CLASS * n_classes * data.weights[self.sample]).astype(np.float32)
-        problem = Problem(self.row_contexts, data.labels[self.sample], n_classes, costs, 0)
+        own = data.take(self.sample)
+        problem = Problem(self.row_contexts, own.labels, n_classes, costs, 0, own.soft)
         solver = DualAscent(problem, self.workers, self.seed, 1)
         for _ in range(PASSES):
             solver.sweep(solver.all_rows[~held[self.sample]])

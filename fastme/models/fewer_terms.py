@@ -1,17 +1,14 @@
 """The default model's features under `max_features`; see docs/short-text.md."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fastme.features.counts import count_terms
 from fastme.features.term_sets import leading, subset
 from fastme.models.recipe import Features
 from fastme.models.training_set import TrainingSet
-from fastme.parallel import Workers
 from fastme.selection.mmr import USUAL_LAMBDA, select_terms
-from fastme.selection.postings import take
 
 
 @dataclass
@@ -30,34 +27,33 @@ def select_features(
     held: np.ndarray,
     count: int,
     criterion: str,
-    workers: Workers,
     spare: np.ndarray | None = None,
 ) -> Features:
     """At most `count` terms, chosen without the rows that the last round holds out (bool).
 
     The columns `spare` fill any room that the terms of the other rows leave. A row with several
-    labels counts once for each.
+    labels counts once for each. The data must have `corpora`.
     """
-    corpora = data.corpora
-    labels = data.sets.labels if data.sets else data.labels
-    row_ids = data.sets.rows if data.sets else np.arange(len(data))
+    data, workers = replace(data), data.workers  # the copy keeps the tokens
+    # Marginal relevance takes no weights, so there a row of soft labels has its likeliest.
+    members = (replace(data, soft=None) if criterion == "mmr" else data).members
 
     def select(held: np.ndarray) -> Features:
-        used = ~held[row_ids]
-        rows, weights = take(features.rows, row_ids[used]), data.weights[row_ids[used]]
+        used = members.only(~members.of_rows(held))
+        rows, weights = features.matrix.shards[0].rows.take(used.rows), used.weights(data.weights)
         if criterion == "mmr":
-            picks = select_terms(rows, labels[used], count, "ece", USUAL_LAMBDA, workers)
+            picks = select_terms(rows, used.labels, count, "ece", USUAL_LAMBDA, workers)
         else:
             picks = select_terms(
-                rows, labels[used], count, criterion, None, workers, weights=weights
+                rows, used.labels, count, criterion, None, workers, weights=weights
             )
         ranked = picks.order
         if spare is not None:
             ranked = np.concatenate([ranked, spare[~np.isin(spare, ranked)]])
-        vocabularies = subset(features.vocabularies, leading(features.vocabularies, ranked, count))
-        return Features(vocabularies, *count_terms(vocabularies, corpora, workers))
+        kept = leading(features.vocabularies, ranked, count)
+        return Features.of(data, subset(features.vocabularies, kept))
 
-    if features.rows.n_columns <= count:
+    if sum(map(len, features.vocabularies)) <= count:
         return features
     last = select(held)
-    return Selected(last.vocabularies, last.rows, last.unknown, select)
+    return Selected(last.vocabularies, last.count, select)

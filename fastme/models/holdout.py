@@ -13,7 +13,24 @@ STRETCHES = 4
 CROSS_VALIDATE_BELOW_ROWS = 2000
 N_FOLDS = 4
 MOST_SCORES = 4e6  # held-out rows × classes
+MOST_HELD = 50_000
 SHARD_TOKENS = 1 << 20
+
+
+def fingerprints(corpora: list[Corpus], workers: Workers) -> np.ndarray:
+    """int64, one a row, equal for rows with the same words."""
+    prints = np.zeros(len(corpora[0]), np.int64)
+
+    def mix_in(corpus: Corpus) -> None:
+        hashes = _holdout.word_hashes(corpus.words)
+        workers.map(
+            lambda s: _holdout.fingerprints(corpus, hashes, s.start, s.stop, prints),
+            cut(corpus.offsets, SHARD_TOKENS),
+        )
+
+    for corpus in corpora:
+        mix_in(corpus)
+    return prints
 
 
 class Folds:
@@ -25,15 +42,7 @@ class Folds:
     `copies` says how many rows have each row's text.
     """
 
-    def __init__(
-        self, corpora: list[Corpus], labels: np.ndarray, n_classes: int, workers: Workers, seed: int
-    ) -> None:
-        prints = np.zeros(len(labels), np.int64)
-        for corpus in corpora:
-            workers.map(
-                lambda s, c=corpus: _holdout.fingerprints(c, s.start, s.stop, prints),  # type: ignore[misc]
-                cut(corpus.offsets, SHARD_TOKENS),
-            )
+    def __init__(self, prints: np.ndarray, labels: np.ndarray, n_classes: int, seed: int) -> None:
         firsts = _holdout.first_rows(prints)
         self.original = firsts == np.arange(len(labels), dtype=np.int32)
         originals = np.flatnonzero(self.original)
@@ -54,18 +63,25 @@ class Folds:
         """bool, one a row."""
         return (self.positions >= low) & (self.positions < high)
 
+    def last_held(self, n_classes: int) -> np.ndarray:
+        """The rows that the last of the `rounds` holds out."""
+        return self.held(*self._ranges(n_classes)[-1])
+
     def rounds(self, n_classes: int) -> Iterator[tuple[np.ndarray, np.ndarray, bool]]:
         """The fits to make, as (rows held out, rows to score, whether this fit is the model).
 
         A small corpus is cross-validated and then fitted whole. A larger one has one holdout, big
         enough to fit a few weights. The rows to score (int32) hold each text once.
         """
-        n_rows = self.n_texts
-        if n_rows < CROSS_VALIDATE_BELOW_ROWS and n_rows * n_classes <= MOST_SCORES:
-            ranges = [*((i / N_FOLDS, (i + 1) / N_FOLDS) for i in range(N_FOLDS)), (0, 0)]
-        else:
-            ranges = [(0, min(0.12, max(3000 / n_rows, 0.04), MOST_SCORES / n_classes / n_rows))]
+        ranges = self._ranges(n_classes)
         for low, high in ranges:
             held = self.held(low, high)
             scored = np.flatnonzero(held & self.original).astype(np.int32)
             yield held, scored, (low, high) == ranges[-1]
+
+    def _ranges(self, n_classes: int) -> list[tuple[float, float]]:
+        n_rows = self.n_texts
+        if n_rows < CROSS_VALIDATE_BELOW_ROWS and n_rows * n_classes <= MOST_SCORES:
+            return [*((i / N_FOLDS, (i + 1) / N_FOLDS) for i in range(N_FOLDS)), (0, 0)]
+        most = min(MOST_HELD, MOST_SCORES / n_classes)
+        return [(0, min(0.12, max(3000 / n_rows, 0.04), most / n_rows))]

@@ -5,15 +5,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastme.features._class_counts import add_log_ratios
-from fastme.features.class_counts import ClassCounts, count_by_class
-from fastme.maxent._dual import score_rows
-from fastme.maxent.dual import DualAscent, count_blocks
+from fastme.features.class_counts import ClassCounts
+from fastme.features.class_sums import sum_by_class
+from fastme.maxent.dual import DualAscent, scores_of
 from fastme.maxent.problem import Problem
 from fastme.models.blend import class_scores, fit_blend
 from fastme.models.holdout import Folds
 from fastme.models.recipe import Features
 from fastme.models.training_set import TrainingSet
-from fastme.parallel import Workers
 from fastme.progress import Progress, silent
 
 if TYPE_CHECKING:
@@ -44,46 +43,43 @@ def fit_jointly(
     folds: Folds,
     c: float | str,
     seed: int,
-    workers: Workers,
-    progress: Progress,
     expansion: "Expansion | None" = None,
-    held_scores: list[np.ndarray] | None = None,
-) -> dict[str, Any]:
-    """The fitted fields of a LinearModel. It uses up `features`.
-
-    If given, `held_scores` receives the blend's scores of the rows that the rounds scored.
-    """
-    evidence, contexts = [], []
-    for held, scored, last in folds.rounds(len(data.classes)):
+) -> tuple[dict[str, Any], np.ndarray]:
+    """The fitted fields of a LinearModel, and its scores of the rows that the rounds scored.
+    It uses up `features`."""
+    evidence, contexts, n_classes = [], [], len(data.classes)
+    for turn, (held, scored, last) in enumerate(folds.rounds(n_classes)):
         own = features.for_round(held, last)
-        fit = JointFit(data, own, held, workers, seed)
-        evidence.append([*fit.solve(c, scored, progress if last else silent), scored])
+        fit = JointFit(data, own, held, seed, f"round{turn}")
+        evidence.append([*fit.solve(c, scored, data.progress if last else silent), scored])
         if expansion and len(scored):
             added = expansion.weights(held, own.vocabularies, fit.weighting.scales)
-            scores = score_rows(added, np.zeros_like(added[0]), own.rows, scored)
-            contexts.append(class_scores(scores, len(data.classes)))
+            model = np.concatenate([added, added[:1]]), 0
+            contexts.append(class_scores(own.matrix.by_row(scores_of, scored, model), n_classes))
 
-    progress("calibrating", 0.85)
+    data.progress("calibrating", 0.85)
     maxent, multinomial, rows = map(np.concatenate, zip(*evidence, strict=True))
-    log_priors = np.log(np.bincount(data.labels, data.weights) / len(data))
-    context = np.concatenate(contexts) if contexts else None
-    mix = fit_blend(maxent, multinomial, log_priors, data.labels[rows], data.weights[rows], context)
+    log_priors = np.log(data.class_totals(data.weights) / len(data))
+    scored_rows = data.take(rows)
+    truth = scored_rows.members
+    context = truth.of_rows(np.concatenate(contexts) if contexts else None)
+    both = truth.of_rows(maxent), truth.of_rows(multinomial)
+    mix = fit_blend(*both, log_priors, truth.labels, truth.weights(scored_rows.weights), context)
     weights, bias = fit.finish(mix[0], mix[1])
     if expansion and len(mix) > 3:
         added = expansion.weights(np.zeros_like(held), own.vocabularies, fit.weighting.scales)
         weights += np.float32(mix[3]) * added
     fallback = (np.diff(log_priors) if len(log_priors) == 2 else log_priors).astype(np.float32)
     bias[: len(fallback)] += mix[2] * fallback
-    if held_scores is not None:
-        held_scores.append((mix[0] * maxent + mix[1] * multinomial).astype(np.float32))
-        held_scores[0][:, : len(log_priors)] += mix[2] * log_priors
+    held_scores = (mix[0] * maxent + mix[1] * multinomial).astype(np.float32)
+    held_scores[:, :n_classes] += mix[2] * log_priors
     return {
         "notes": {"C": fit.c, "blend": mix.tolist()},
         "weighting": fit.weighting,
         "weights": weights,
         "bias": bias,
         "fallback": fallback,
-    }
+    }, held_scores
 
 
 class JointFit:
@@ -92,40 +88,42 @@ class JointFit:
     """
 
     def __init__(
-        self, data: TrainingSet, features: Features, held: np.ndarray, workers: Workers, seed: int
+        self, data: TrainingSet, features: Features, held: np.ndarray, seed: int, name: str
     ) -> None:
-        self.data, self.held, self.workers = data, held, workers
-        rows, n_classes, counted = features.rows, len(data.classes), data.counted_weights
-        self.kept, self.every = count_by_class(
-            rows, data.labels, n_classes, workers, weights=counted, held=held
+        self.data, self.held, self.workers = data, held, data.workers
+        matrix, n_classes, counted = features.matrix, len(data.classes), data.counted_weights
+        self.kept, self.every = sum_by_class(
+            f"{name}-classes", matrix, data.members, n_classes, counted, held=held
         )
-        self.kept_totals = self.kept.term_totals(workers)
-        self.totals = self.every.term_totals(workers)
-        class_rows = np.bincount(data.labels, counted * ~held, n_classes)
-        chi2 = self.kept.best_chi2(self.kept_totals, class_rows, workers, class_rows.sum())
-        self.weighting = features.weigh(self.totals, chi2, workers)
-        problem = Problem(rows, data.labels, n_classes, np.empty(len(data), np.float32), INTERCEPT)
-        self.solver = DualAscent(problem, workers, seed, count_blocks(problem))
+        self.kept_totals = self.kept.term_totals(self.workers)
+        self.totals = self.every.term_totals(self.workers)
+        class_rows = data.class_totals(counted * ~held)
+        chi2 = self.kept.best_chi2(self.kept_totals, class_rows, self.workers, class_rows.sum())
+        self.weighting = features.weigh(self.totals, chi2, self.workers)
+        costs = np.empty(len(data), np.float32)
+        problem = Problem(matrix, data.labels, n_classes, costs, INTERCEPT, data.soft)
+        self.solver = DualAscent(problem, self.workers, seed, None, f"{name}-dual")
 
     def solve(self, c: float | str, scored: np.ndarray, report: Progress) -> list[np.ndarray]:
         """Returns MaxEnt's and the multinomials' class scores for the rows `scored` (int32)."""
         data, solver = self.data, self.solver
-        # The weights are still zero, so the multinomials can borrow them.
-        self._add_multinomials(self.kept, self.kept_totals, 1, 1)
+        maxent, multinomial = solver.resume() or (None, self._multinomial_scores(scored))
         del self.kept, self.kept_totals  # before the solver takes its memory
-        multinomial = self._scores(scored)
-        self.workers.map(lambda part: solver.weights[part].fill(0), solver.feature_blocks)
         wrong = multinomial[:, : len(data.classes)].argmax(axis=1) != data.labels[scored]
         errors = len(data) * np.count_nonzero(wrong) / max(1, len(scored))
         self.c = automatic_c(errors) if isinstance(c, str) else c
         solver.problem.costs[:] = problem_costs(self.c, data.weights)
 
+        def on_round(done: float) -> None:
+            report("solving", 0.85 - 0.4 * 0.6 ** (len(solver.passes) + done))
+
         rows = solver.all_rows[~self.held]
-        gaps: list[float] = []
-        while len(gaps) < MOST_PASSES and not (gaps and gaps[-1] <= SETTLED * gaps[0]):
-            report("solving", 0.85 - 0.4 * 0.6 ** len(gaps))
-            gaps.append(solver.sweep(rows)[0])
-        return [self._scores(scored), multinomial]
+        while maxent is None:
+            gap = solver.sweep(rows, on_round=on_round)[0]
+            if len(solver.passes) == MOST_PASSES or gap <= SETTLED * solver.passes[0][0]:
+                maxent = self._scores(scored)
+            solver.save((maxent, multinomial))
+        return [maxent, multinomial]
 
     def finish(self, maxent: float, multinomial: float) -> tuple[np.ndarray, np.ndarray]:
         """The weights and bias of that blend of the two models, fitted on all rows."""
@@ -136,10 +134,15 @@ class JointFit:
         self._add_multinomials(self.every, self.totals, maxent, multinomial)
         return solver.weights[:-1], np.float32(maxent * INTERCEPT) * solver.weights[-1]
 
+    def _multinomial_scores(self, rows: np.ndarray) -> np.ndarray:
+        """The solver's weights are still zero, so the multinomials can borrow them."""
+        self._add_multinomials(self.kept, self.kept_totals, 1, 1)
+        scores, weights = self._scores(rows), self.solver.weights
+        self.workers.map(lambda part: weights[part].fill(0), self.solver.feature_blocks)
+        return scores
+
     def _scores(self, rows: np.ndarray) -> np.ndarray:
-        weights = self.solver.weights
-        scores = score_rows(weights, INTERCEPT * weights[-1], self.solver.problem.rows, rows)
-        return class_scores(scores, len(self.data.classes))
+        return class_scores(self.solver.scores(rows), len(self.data.classes))
 
     def _add_multinomials(
         self, counts: ClassCounts, totals: np.ndarray, keep: float, factor: float

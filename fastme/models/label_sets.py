@@ -22,11 +22,11 @@ class LabelSets:
     labels: np.ndarray  # int32
     form: str  # "lists", or an indicator matrix that was "dense" or "sparse"
 
-    def take(self, kept: np.ndarray) -> "LabelSets":
+    def take(self, kept: np.ndarray, keep_classes: bool = False) -> "LabelSets":
         """The sets of these rising rows. Lists lose the labels that only other rows had."""
         pairs = np.isin(self.rows, kept)
         classes, labels = self.classes, self.labels[pairs]
-        if self.form == "lists":
+        if self.form == "lists" and not keep_classes:
             present, labels = np.unique(labels, return_inverse=True)
             classes = classes[present]
         return _distinct(classes, np.searchsorted(kept, self.rows[pairs]), labels, self.form)

@@ -14,11 +14,11 @@ from fastme.generative.em import Recipe
 from fastme.generative.mixture import Labelled, Mixtures, Trainer
 from fastme.models import checks
 from fastme.models.generative import as_counts, class_indices, fitted_fields
-from fastme.models.holdout import Folds
 from fastme.models.mixture import MODELS, SMOOTHINGS, Layout, MixtureModel, score
 from fastme.models.training_set import TrainingSet
 from fastme.parallel import Workers
 from fastme.progress import Progress, silent
+from fastme.shards.job import Job, job_for
 from fastme.text.inputs import read_fields
 from fastme.text.tokenizer import Split, Tokenizer
 
@@ -38,6 +38,7 @@ class Settings:
     n_init: int = 3
     max_iter: int = 15
     numbers: str = "mask"
+    max_vocabulary: int | str = "auto"
     threshold: float | None = None
     tokenizer: Split = None
     random_state: Any = 0
@@ -57,6 +58,7 @@ class Settings:
             alpha=float(self.alpha),
             n_init=checks.whole("n_init", self.n_init),
             max_iter=checks.whole("max_iter", self.max_iter),
+            max_vocabulary=checks.vocabulary(self.max_vocabulary),
             threshold=checks.threshold(self.threshold),
             random_state=checks.seed_of(self.random_state),
         )
@@ -131,46 +133,57 @@ def train(
     sample_weight: Any = None,
     validation: tuple[Any, Any] | None = None,
     threads: int | None = None,
+    job: Job | None = None,
     progress: Progress = silent,
 ) -> MixtureModel:
     settings = settings.checked()
     tokenizer = Tokenizer(settings.tokenizer, numbers=settings.numbers)
-    with Workers(threads) as workers:
-        progress("scanning", 0)
+    with job_for(job, threads) as workers:
         ends = settings.smoothing == "discount"
         data = TrainingSet.read(
-            texts, labels, tokenizer, workers, sample_weight=sample_weight, edges=ends
-        )
-        data.weights = as_counts(data.weights)
-        common = fitted_fields(data, settings.threshold)
-        layout = Layout(settings.model, settings.smoothing, len(data.corpora))
-        views = layout.views([data.corpora[i] for i in layout.used])
-        for i, view in zip(layout.used, views, strict=False):
-            if not len(view.ids):
-                name = data.field_names[i] if data.field_names else i
-                raise ValueError(f"field {name!r} holds no words to learn from; leave it out")
-        vocabularies = [Terms.find(view, workers) for view in views]
-        rows, _ = count_terms(vocabularies, views, workers)
-        every = Labelled(rows, np.arange(len(data), dtype=np.int32), data.labels, data.weights)
-        held_out = _validation_rows(validation, data, layout, vocabularies, workers)
-        task = _Task(every, held_out, first_columns(vocabularies), layout, common["log_priors"])
-
-        notes: dict[str, Any] = {"n_components": settings.n_components}
-        if settings.n_components == "auto":
-            trial = task if held_out else _split(task, data, settings.random_state, workers)
-            errors = _validation_errors(trial, settings, workers, progress)
-            notes = {"n_components": min(errors, key=errors.__getitem__, default=1)}
-            notes["validation_errors"] = [list(pair) for pair in errors.items()]
-        start = 0.7 if settings.n_components == "auto" else 0.1
-        mixtures, likelihoods = task.fit(
-            settings.recipe(notes["n_components"]),
+            texts,
+            labels,
+            tokenizer,
             workers,
-            lambda done: progress("fitting", start + (1 - start) * done),
+            settings=settings,
+            sample_weight=sample_weight,
+            edges=ends,
+            progress=progress,
         )
+        return data.fit(fit, settings, validation)
+
+
+def fit(data: TrainingSet, settings: Settings, validation: Any = None) -> MixtureModel:
+    workers, progress = data.workers, data.progress
+    data.weights = as_counts(data.weights)
+    common = fitted_fields(data, settings.threshold)
+    layout = Layout(settings.model, settings.smoothing, len(data.corpora))
+    views = layout.views([data.corpora[i] for i in layout.used])
+    for i, view in zip(layout.used, views, strict=False):
+        if not len(view.ids):
+            name = data.field_names[i] if data.field_names else i
+            raise ValueError(f"field {name!r} holds no words to learn from; leave it out")
+    vocabularies = [Terms.find(view, workers) for view in views]
+    rows, _ = count_terms(vocabularies, views, workers)
+    every = Labelled(rows, np.arange(len(data), dtype=np.int32), data.labels, data.weights)
+    held_out = _validation_rows(validation, data, layout, vocabularies, workers)
+    task = _Task(every, held_out, first_columns(vocabularies), layout, common["log_priors"])
+
+    notes: dict[str, Any] = {"n_components": settings.n_components}
+    if settings.n_components == "auto":
+        trial = task if held_out else _split(task, data, settings.random_state, workers)
+        errors = _validation_errors(trial, settings, workers, progress)
+        notes = {"n_components": min(errors, key=errors.__getitem__, default=1)}
+        notes["validation_errors"] = [list(pair) for pair in errors.items()]
+    start = 0.7 if settings.n_components == "auto" else 0.1
+    mixtures, likelihoods = task.fit(
+        settings.recipe(notes["n_components"]),
+        workers,
+        lambda done: progress("fitting", start + (1 - start) * done),
+    )
     notes["log_likelihoods"] = task.mean_joint(every, likelihoods[0])
     if held_out:
         notes["validation_log_likelihoods"] = task.mean_joint(held_out, likelihoods[1])
-    progress("done", 1)
     return MixtureModel(
         layout=layout,
         vocabularies=vocabularies,
@@ -196,7 +209,7 @@ def _validation_rows(
 
 def _split(task: _Task, data: TrainingSet, seed: int, workers: Workers) -> _Task:
     """Holds out some rows, and drops the terms that only they have."""
-    folds = Folds(data.corpora, data.labels, len(data.classes), workers, seed)
+    folds = data.folds(seed)
     held, rows = folds.held(0, HELD_SHARE), task.data.rows
     kept = np.flatnonzero(~held).astype(np.int32)
     scored = np.flatnonzero(held & folds.original)

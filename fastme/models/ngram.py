@@ -23,6 +23,7 @@ from fastme.models.generative import (
 from fastme.models.training_set import TrainingSet
 from fastme.parallel import Workers
 from fastme.progress import Progress, silent
+from fastme.shards.job import Job, job_for
 from fastme.store.atomic import replacing
 from fastme.text.corpus import Corpus, scan
 from fastme.text.inputs import read_fields
@@ -39,6 +40,7 @@ class Settings:
     smoothing: str = "kneser-ney"
     unit: str = "word"
     numbers: str = "mask"
+    max_vocabulary: int | str = "auto"
     threshold: float | None = None
     tokenizer: Split = None
 
@@ -47,7 +49,12 @@ class Settings:
         checks.choice("unit", self.unit, UNITS)
         if checks.whole("order", self.order) > HIGHEST_ORDER:
             raise ValueError(f"order must be from 1 to {HIGHEST_ORDER}, not {self.order}")
-        return replace(self, order=int(self.order), threshold=checks.threshold(self.threshold))
+        return replace(
+            self,
+            order=int(self.order),
+            max_vocabulary=checks.vocabulary(self.max_vocabulary),
+            threshold=checks.threshold(self.threshold),
+        )
 
     def describe(self) -> dict[str, Any]:
         saved = asdict(replace(self, tokenizer=None))
@@ -157,21 +164,32 @@ def train(
     *,
     sample_weight: Any = None,
     threads: int | None = None,
+    job: Job | None = None,
     progress: Progress = silent,
 ) -> NgramModel:
-    settings, fields = settings.checked(), []
+    settings = settings.checked()
     tokenizer = Tokenizer(settings.tokenizer, numbers=settings.numbers)
-    with Workers(threads) as workers:
-        progress("scanning", 0)
+    with job_for(job, threads) as workers:
         data = TrainingSet.read(
-            texts, labels, tokenizer, workers, sample_weight=sample_weight, edges=True
+            texts,
+            labels,
+            tokenizer,
+            workers,
+            settings=settings,
+            sample_weight=sample_weight,
+            edges=True,
+            progress=progress,
         )
-        data.weights = as_counts(data.weights)
-        for i, corpus in enumerate(data.corpora):
-            progress("counting", 0.1 + 0.9 * i / len(data.corpora))
-            corpus = characters(corpus) if settings.unit == "char" else corpus
-            rows = corpus, data.labels, data.weights, len(data.classes)
-            fields.append(language_model.fit(*rows, settings.order, settings.smoothing, workers))
-    progress("done", 1)
+        return data.fit(fit, settings)
+
+
+def fit(data: TrainingSet, settings: Settings) -> NgramModel:
+    workers, progress, fields = data.workers, data.progress, []
+    data.weights = as_counts(data.weights)
+    for i, corpus in enumerate(data.corpora):
+        progress("counting", 0.1 + 0.9 * i / len(data.corpora))
+        corpus = characters(corpus) if settings.unit == "char" else corpus
+        rows = corpus, data.labels, data.weights, len(data.classes)
+        fields.append(language_model.fit(*rows, settings.order, settings.smoothing, workers))
     common = fitted_fields(data, settings.threshold)
     return NgramModel(fields=fields, settings=settings.describe(), **common)

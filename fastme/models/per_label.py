@@ -2,12 +2,13 @@
 logistic regression a label, with sparse weights. See docs/multi-label.md."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from fastme.features.class_counts import count_by_class
-from fastme.features.counts import count_terms
+from fastme.features.class_counts import Members
+from fastme.features.class_sums import sum_by_class
 from fastme.maxent.label_blocks import solve_labels
 from fastme.maxent.problem import Problem
 from fastme.models.blend import class_scores, fit_blend
@@ -17,8 +18,8 @@ from fastme.models.joint_fit import INTERCEPT, problem_costs
 from fastme.models.label_sets import LabelSets
 from fastme.models.recipe import Features
 from fastme.models.training_set import TrainingSet
-from fastme.parallel import Workers
-from fastme.progress import Progress, silent
+from fastme.progress import silent
+from fastme.shards.matrix import Matrix
 
 GRAMS_UP_TO_TOKENS = 2_000_000
 BIGRAM_SCALE = 0.6
@@ -28,67 +29,59 @@ LARGEST_C = 40.0
 C_TIMES_ROOT_ROWS = 6000.0
 
 
-def with_lead_if_better(
-    data: TrainingSet, features: Features, folds: Folds, seed: int, workers: Workers
-) -> Features:
+def with_lead_if_better(data: TrainingSet, features: Features, folds: Folds, seed: int) -> Features:
     """`features`, or those that count a text's opening for more, which suits headlines and harms
     reviews. The commonest labels are fitted both ways, and held-out log loss decides."""
     sets = data.sets
-    if not sets or sum(len(corpus.ids) for corpus in data.corpora) < LONG_TEXT * len(data):
+    if not sets or not len(sets.rows) or data.n_tokens < LONG_TEXT * len(data):
         return features
     commonest = np.sort(np.argsort(-np.bincount(sets.labels), kind="stable")[:TRIAL_LABELS])
     pairs = np.isin(sets.labels, commonest)
     labels = np.searchsorted(commonest, sets.labels[pairs]).astype(np.int32)
     few = LabelSets(sets.classes[commonest], sets.rows[pairs], labels, sets.form)
-    trial = replace(data, classes=few.classes, sets=few)
     vocabularies = [replace(terms, lead=True) for terms in features.vocabularies]
-    options = [features, Features(vocabularies, *count_terms(vocabularies, data.corpora, workers))]
+    options = [features, Features.of(data, vocabularies)]
+    inline = data.workers.fewer(1)  # which Ctrl-C stops too
+    trial = replace(data, classes=few.classes, sets=few, workers=inline, progress=silent)
 
-    def loss(option: Features) -> float:
-        fitted = fit_per_label(trial, option.copy(), folds, "auto", seed, inline, silent)
-        return fitted["notes"]["held_loss"]
+    def loss(matrix: Matrix) -> float:
+        own = Features(vocabularies, replace(matrix, workers=inline).copy)
+        return fit_per_label(trial, own, folds, "auto", seed)["notes"]["held_loss"]
 
-    with Workers(1) as inline:  # closing it on Ctrl-C ends both fits
-        return options[int(np.argmin(workers.map(loss, options)))]
+    return options[int(np.argmin(data.workers.map(loss, [option.matrix for option in options])))]
 
 
 def fit_per_label(
-    data: TrainingSet,
-    features: Features,
-    folds: Folds,
-    c: float | str,
-    seed: int,
-    workers: Workers,
-    progress: Progress,
+    data: TrainingSet, features: Features, folds: Folds, c: float | str, seed: int
 ) -> dict[str, Any]:
     """The fitted fields of a LinearModel. It uses up `features`."""
-    n_labels, sets = len(data.classes), data.sets
+    n_labels, sets, workers, progress = len(data.classes), data.sets, data.workers, data.progress
     labels = sets.labels if sets else data.labels
     row_ids = sets.rows if sets else np.arange(len(data), dtype=np.int32)
     c = min(LARGEST_C, C_TIMES_ROOT_ROWS / len(data) ** 0.5) if isinstance(c, str) else c
     costs, counted, evidence = problem_costs(c, data.weights), data.counted_weights, []
 
-    for held, scored, last in folds.rounds(n_labels):
-        own = features.for_round(held, last)
-        kept, _ = count_by_class(
-            own.rows, labels, n_labels, workers, row_ids=row_ids, weights=counted, held=held
-        )
+    for turn, (held, scored, last) in enumerate(folds.rounds(n_labels)):
+        own, name = features.for_round(held, last), f"round{turn}"
+        count = partial(sum_by_class, matrix=own.matrix, weights=counted, held=held)
+        kept, _ = count(f"{name}-labels", members=data.members, n_classes=n_labels)
         # With any number of labels a row, the terms' totals need a count of their own.
-        one_class = np.zeros(len(data), np.int32)
-        kept_all, every = count_by_class(
-            own.rows, one_class, 1, workers, weights=counted, held=held
-        )
+        one_class = Members(np.zeros(len(data), np.int32))
+        kept_all, every = count(f"{name}-terms", members=one_class, n_classes=1)
         weights = counted * ~held
-        label_rows = np.bincount(labels, weights[row_ids], n_labels)
+        label_rows = data.class_totals(weights)
         chi2 = kept.best_chi2(kept_all.term_totals(workers), label_rows, workers, weights.sum())
         weighting = own.weigh(every.term_totals(workers), chi2, workers, BIGRAM_SCALE)
-        problem = Problem(own.rows, labels, n_labels, costs, INTERCEPT)
-        found, scores = solve_labels(problem, row_ids, held, scored, workers, seed, progress)
+        del kept, _
+        problem = Problem(own.matrix, labels, n_labels, costs, INTERCEPT)
+        found, scores = solve_labels(
+            problem, row_ids, held, scored, seed, progress, f"{name}-block"
+        )
         evidence.append((scores, scored))
 
     progress("calibrating", 0.9)
     scores, rows = map(np.concatenate, zip(*evidence, strict=True))
-    priors = np.bincount(labels, data.weights[row_ids], n_labels) / len(data)
+    priors = data.class_totals(data.weights) / len(data)
     fields: dict[str, Any] = {"notes": {"C": c}}
     if sets:
         place = np.full(len(data), len(rows))

@@ -3,16 +3,20 @@
 docs/default-model.md gives the formulas and the reason for each constant.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 
-from fastme.arrays import Rows
 from fastme.features.counts import count_terms, first_columns
+from fastme.features.term_sets import capped
 from fastme.features.terms import Terms
 from fastme.features.weighting import Weighting, idf
+from fastme.models.training_set import TrainingSet
 from fastme.parallel import Workers, blocks
-from fastme.text.corpus import Corpus
+from fastme.shards.matrix import Matrix
+from fastme.shards.packed import Shard
 
 GRAMS = (4, 4)
 GRAMS_UP_TO_TOKENS = 500_000
@@ -20,26 +24,33 @@ GRAM_SCALE = 0.5
 CHI2_POWER = 0.2
 
 
+def find_terms(data: TrainingSet, grams_up_to: int = GRAMS_UP_TO_TOKENS) -> list[Terms]:
+    """The corpora must have been scanned with edges. Past so many tokens, words are not cut."""
+    grams, workers = GRAMS if data.n_tokens <= grams_up_to else None, data.workers
+    vocabularies = [
+        Terms.find(corpus, workers, order=2, gram_range=grams, min_df=2, edges=True)
+        for corpus in data.corpora
+    ]
+    return capped(vocabularies, data.corpora, data.max_terms, workers)
+
+
 @dataclass
 class Features:
     vocabularies: list[Terms]
-    rows: Rows  # counts, until `weigh`
-    unknown: np.ndarray
+    count: Callable[[], Matrix]
 
     @classmethod
-    def count(
-        cls, corpora: list[Corpus], workers: Workers, most: int = GRAMS_UP_TO_TOKENS
-    ) -> "Features":
-        """The corpora must have been scanned with edges. Past `most` tokens, words are not cut."""
-        grams = GRAMS if sum(len(corpus.ids) for corpus in corpora) <= most else None
-        vocabularies = [
-            Terms.find(corpus, workers, order=2, gram_range=grams, min_df=2, edges=True)
-            for corpus in corpora
-        ]
-        return cls(vocabularies, *count_terms(vocabularies, corpora, workers))
+    def of(cls, data: TrainingSet, vocabularies: list[Terms]) -> "Features":
+        n_columns = int(first_columns(vocabularies)[-1])
+        return cls(vocabularies, partial(data.count, count_terms, vocabularies, n_columns))
+
+    @cached_property
+    def matrix(self) -> Matrix:
+        """Counts, until `weigh`. They are made when first needed."""
+        return self.count()
 
     def copy(self) -> "Features":
-        return replace(self, rows=replace(self.rows, values=self.rows.values.copy()))
+        return Features(self.vocabularies, self.matrix.copy)
 
     def for_round(self, held: np.ndarray, last: bool) -> "Features":
         """What one of `Folds.rounds` may use up."""
@@ -53,7 +64,7 @@ class Features:
         bigram_scale: float = 1,
     ) -> Weighting:
         """Turns the counts into values, in place."""
-        n_rows, scales = len(self.rows), np.empty(len(chi2), np.float32)
+        n_rows, scales = len(self.matrix), np.empty(len(chi2), np.float32)
 
         def scale(s: slice) -> None:
             scales[s] = idf(rows_with_term[s], n_rows) * np.exp(CHI2_POWER * np.log(1 + chi2[s]))
@@ -64,5 +75,9 @@ class Features:
             scales[first + len(terms.words) : first + terms.first_gram] *= bigram_scale
             scales[first + terms.first_gram : first + len(terms)] *= GRAM_SCALE
         weighting = Weighting(scales, firsts, unknown_scale=float(idf(1, n_rows)))
-        weighting.apply(self.rows, self.unknown, workers)
+        self.matrix.change(_weigh, weighting)
         return weighting
+
+
+def _weigh(workers: Workers, shard: Shard, weighting: Weighting) -> None:
+    weighting.apply(*shard, workers)

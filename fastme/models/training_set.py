@@ -1,41 +1,53 @@
-"""Texts, labels and weights, checked against each other and tokenised."""
+"""Tokenised texts with their labels: whole in memory, or in pieces if the corpus is large."""
 
-from dataclasses import dataclass
-from typing import Any
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 import numpy as np
 
-from fastme.models.label_sets import LabelSets, as_rows, encode_label_sets, is_multilabel
-from fastme.models.labels import check_weights, class_factors, encode_labels, require_two_classes
+from fastme.arrays import Rows
+from fastme.feed import Feed
+from fastme.models.holdout import Folds, fingerprints
+from fastme.models.pieces import Piece, Pieces, checksum, sample_rows
+from fastme.models.targets import Labelling, read_labelling
 from fastme.parallel import Workers
-from fastme.text.corpus import Corpus, scan
+from fastme.progress import Progress, silent
+from fastme.shards import budget
+from fastme.shards.checkpoint import Checkpoint
+from fastme.shards.job import Job
+from fastme.shards.matrix import Matrix
+from fastme.shards.packed import Packed
+from fastme.text.corpus import Corpus, joined, scan
 from fastme.text.inputs import Fields, column_names, read_fields
 from fastme.text.tokenizer import Tokenizer
 
+R = TypeVar("R")
+Counter = Callable[..., tuple[Rows, np.ndarray]]  # (value, corpora, workers), like count_terms
+
 MOST_COPIES_COUNTED = 10
+MOST_ROWS = 2**31 - 2
+MOST_CELLS = 1 << 24  # terms × classes of a large corpus, unless `max_vocabulary` is given
+BYTES_A_TOKEN = 6  # about; it decides only how texts in memory are scanned
 
 
-@dataclass
-class TrainingSet:
+@dataclass(kw_only=True)
+class TrainingSet(Labelling):
+    """A trainer that reads tokens only through `fit`, `on_sample` and `count` takes any corpus."""
+
     tokenizer: Tokenizer
-    corpora: list[Corpus]  # one a field
     field_names: list[str] | None
-    classes: np.ndarray
-    labels: np.ndarray  # int32 (n_rows,), indices of `classes`
-    weights: np.ndarray  # float64 (n_rows,): sample weight times class weight, all positive
-    sets: LabelSets | None = None  # multi-label targets, in which case `labels` is all zero
+    workers: Workers  # a Job, if there are `pieces`
+    corpora: list[Corpus]  # one a field; none if there are `pieces`
+    pieces: Pieces | None = None
+    edges: bool = False
+    scale: int = budget.USUAL_VOCABULARY
+    max_terms: int = 2**31 - 2  # of all fields together
     texts: Fields | None = None
-    copies: np.ndarray | None = None  # how many rows have each row's text, once that is known
-
-    @property
-    def counted_weights(self) -> np.ndarray:
-        """The weights for term statistics, which one much-repeated text must not swamp."""
-        if self.copies is None:
-            return self.weights
-        return self.weights * np.minimum(1, MOST_COPIES_COUNTED / self.copies)
-
-    def __len__(self) -> int:
-        return len(self.labels)
+    copies: np.ndarray | None = None  # how many rows have each row's text, after `folds`
+    columns: dict[str, Any] | None = None  # of the files it was read from
+    progress: Progress = silent
 
     @classmethod
     def read(
@@ -45,50 +57,228 @@ class TrainingSet:
         tokenizer: Tokenizer,
         workers: Workers,
         *,
+        settings: Any = None,
         sample_weight: Any = None,
         class_weight: Any = None,
+        soft_labels: Any = None,
         edges: bool = False,
         multilabel: bool = False,
+        soft: bool = False,
+        progress: Progress = silent,
     ) -> "TrainingSet":
-        """Rows of weight zero are left out, as if they had not been given.
-
-        `multilabel` says whether the model takes sets of labels.
-        """
-        fields = read_fields(texts, tokenizer)
-        labels, n_rows, sets = as_rows(labels), len(fields[0]), None
-        if not is_multilabel(labels):
-            classes, codes = encode_labels(labels, n_rows)
-        elif multilabel:
-            if class_weight is not None:
-                raise ValueError(
-                    "class_weight needs one label a row; label sets get cut-offs instead"
-                )
-            sets = encode_label_sets(labels, n_rows)
-            classes, codes = sets.classes, np.zeros(n_rows, np.int32)
+        """`multilabel` and `soft` say what the model takes. With the `settings` of a trainer,
+        which have `max_vocabulary`, `workers` is a Job and `texts` may be a Feed or very many."""
+        job = workers if isinstance(workers, Job) and settings else None
+        most = settings.max_vocabulary if job else cls.max_terms
+        scale, pieces, fields, columns = budget.scale_of(most), None, None, None
+        progress("scanning", 0)
+        if job:
+            job.plan(scale, 0)
+        if job and isinstance(texts, Feed):
+            if not (labels is None and sample_weight is None and soft_labels is None):
+                raise ValueError("files hold their own labels and weights; pass only the files")
+            if (identity := texts.identity()) is not None:
+                job.checkpoint.begin([_spelled(settings), identity])
+            pieces, targets = _read_feed(texts, tokenizer, edges, job, scale, progress)
+            labels, sample_weight, soft_labels = targets
+            columns, n_rows = texts.columns, len(pieces.lengths)
+            names = columns["text"] if len(columns["text"]) > 1 else None
         else:
-            raise ValueError(
-                "this model takes one label a row, not a list or an indicator matrix; "
-                "TextClassifier (--model maxent) is multi-label"
-            )
-        weights = check_weights(sample_weight, len(codes))
-        if class_weight is not None:
-            weights *= class_factors(class_weight, classes, np.bincount(codes, weights))[codes]
-        if not weights.all():
-            kept = np.flatnonzero(weights)
-            if not len(kept):
-                raise ValueError("class_weight leaves every row with a weight of zero")
-            present, codes = np.unique(codes[kept], return_inverse=True)
-            classes, codes, weights = classes[present], codes.astype(np.int32), weights[kept]
-            fields = fields.take(kept)
-            sets = sets and sets.take(kept)
-        if sets is None:
-            require_two_classes(classes)
-        elif len(sets.rows):
-            classes = sets.classes
-        else:
-            raise ValueError("no row has a label")
-        corpora = [scan(field, tokenizer, workers, edges=edges) for field in fields]
-        if not any(len(corpus.ids) for corpus in corpora):
+            fields, names = read_fields(texts, tokenizer), column_names(texts)
+            n_rows = len(fields[0])
+        if soft_labels is not None and not soft:
+            raise ValueError("only TextClassifier (--model maxent) takes soft labels")
+        if n_rows > MOST_ROWS:
+            raise ValueError(f"there are {n_rows:,} rows; the limit is {MOST_ROWS:,}")
+        labelling, kept = read_labelling(
+            n_rows, labels, soft_labels, sample_weight, class_weight, multilabel
+        )
+        data = cls(
+            **vars(labelling),
+            tokenizer=tokenizer,
+            field_names=names,
+            workers=workers,
+            corpora=[],
+            pieces=pieces if pieces is None or kept is None else pieces.take(kept),
+            edges=edges,
+            scale=scale,
+            columns=columns,
+            progress=progress,
+        )
+        if fields is not None:
+            data._scan(fields if kept is None else fields.take(kept), job)
+        if not data.n_tokens:
             raise ValueError("the texts hold no words to learn from")
-        names = column_names(texts)
-        return cls(tokenizer, corpora, names, classes, codes, weights, sets, fields)
+        if job:
+            data._plan(job, settings)
+        return data
+
+    def _scan(self, fields: Fields, job: Job | None) -> None:
+        size = sum(int(field.offsets[-1]) for field in fields)
+        if job and size > BYTES_A_TOKEN * self.sample_tokens:
+            self.pieces = Pieces.scan(fields, self.tokenizer, self.edges, job)
+        else:
+            self.corpora = [scan(f, self.tokenizer, self.workers, edges=self.edges) for f in fields]
+        if job and self.corpora and self.large:
+            self.pieces = Pieces.split(self.corpora, self.tokenizer, self.edges, job)
+            self.corpora = []
+        self.texts = None if self.large else fields
+
+    def _plan(self, job: Job, settings: Any) -> None:
+        self.max_terms = settings.max_vocabulary
+        if settings.max_vocabulary == "auto":
+            fitting = MOST_CELLS // len(self.classes) if self.large else self.scale
+            self.max_terms = min(self.scale, max(fitting, budget.LEAST_SCALE))
+        used = min(self.scale, self.n_tokens // budget.SAMPLE_TOKENS_A_TERM)
+        job.plan(self.scale, len(self))
+        job.warn_if_short(used, len(self))
+        if job.checkpoint.wanted and not job.checkpoint.begun:
+            sums = [checksum([self.labels, self.weights, self.sets, self.soft])]
+            sums += self.pieces.checksums if self.pieces else [checksum(Piece.of(self.corpora))]
+            job.checkpoint.begin([_spelled(settings), self.classes.tolist(), sums])
+
+    @property
+    def n_tokens(self) -> int:
+        if self.pieces:
+            return int(self.pieces.lengths.sum(dtype=np.int64))
+        return sum(len(corpus.ids) for corpus in self.corpora)
+
+    @property
+    def sample_tokens(self) -> int:
+        return budget.SAMPLE_TOKENS_A_TERM * self.scale
+
+    @property
+    def large(self) -> bool:
+        return self.n_tokens > self.sample_tokens
+
+    @property
+    def job(self) -> Job:
+        assert isinstance(self.workers, Job)
+        return self.workers
+
+    @property
+    def checkpoint(self) -> Checkpoint:
+        return self.workers.checkpoint if isinstance(self.workers, Job) else Checkpoint()
+
+    @property
+    def counted_weights(self) -> np.ndarray:
+        """The weights for term statistics, which one much-repeated text must not swamp."""
+        if self.copies is None or self.copies.max() <= MOST_COPIES_COUNTED:
+            return self.weights
+        return self.weights * np.minimum(1, MOST_COPIES_COUNTED / self.copies)
+
+    def folds(self, seed: int) -> Folds:
+        prints = self.pieces.prints if self.pieces else fingerprints(self.corpora, self.workers)
+        folds = Folds(prints, self.labels, len(self.classes), seed)
+        self.copies = folds.copies
+        return folds
+
+    def fit(self, trainer: Callable[..., R], *args: Any) -> R:
+        """The model `trainer(data, *args)`. There, the data has `pieces` only if it is large."""
+        if self.pieces and not self.large:
+            pieces, self.pieces = self.pieces, None
+            model: Any = self._gathered("rows", pieces, self, trainer, args)
+        else:
+            model = trainer(self, *args)
+        model.notes["rows"] = len(self)
+        if self.columns:
+            model.notes["columns"] = self.columns
+        self.progress("done", 1)
+        return model
+
+    def on_sample(
+        self, name: str, task: Callable[..., R], *args: Any, without: np.ndarray | None = None
+    ) -> R:
+        """`task(data, *args)` on data that has `corpora`: all of it, or if that is large, a sample
+        `without` those rows (bool). The checkpoint keeps the result under this name."""
+        if self.pieces is None:
+            return task(self, *args)
+        pieces = self.pieces
+
+        def compute() -> R:
+            lengths = pieces.lengths if without is None else pieces.lengths * ~without
+            rows = sample_rows(self.labels, lengths, self.sample_tokens)
+            rows = rows if without is None else rows[~without[rows]]
+            if not pieces.lengths[rows].any():  # a few enormous texts
+                rows = np.flatnonzero(pieces.lengths)[:1]
+            sample = self.take(rows)
+            sample.copies = None if self.copies is None else self.copies[rows]
+            return self._gathered(f"{name}-rows", pieces.take(rows), sample, task, args)
+
+        return self.checkpoint.once(name, compute)
+
+    def _gathered(
+        self, name: str, pieces: Pieces, data: "TrainingSet", task: Callable[..., R], args: Any
+    ) -> R:
+        job, handles = self.job, pieces.trimmed(name, self.job)
+        data = replace(data, pieces=None)
+        if pieces.rows is None:
+            pieces.handles = []  # so that the tokens are freed once they are joined
+        if job.remote:
+            data = replace(data, workers=None, progress=silent, texts=None)  # type: ignore[arg-type]
+        return job.call(_on_joined, handles, data, task, args, alone=False)
+
+    def count(self, counter: Counter, value: Any, n_columns: int, name: str = "counts") -> Matrix:
+        """The matrix of `counter(value, corpora, workers)`, which treats each row on its own."""
+        if self.pieces is None:
+            rows, unknown = counter(value, self.corpora, self.workers)
+            return Matrix.of(rows, self.workers, unknown)
+        job, shared = self.job, self.job.share(value)
+        found = job.keep(name, _count, [(*own, counter, shared) for own in self.pieces.located()])
+        most = budget.SHARD_ENTRIES_A_TERM * self.scale
+        return Matrix.dealt(job, [h for h, _ in found], [s for _, s in found], n_columns, most)
+
+    def free_tokens(self) -> None:
+        self.corpora, self.pieces = [], None
+
+
+def _spelled(settings: Any) -> str:
+    """The same in every process, though they hold a function."""
+    return re.sub(r" at 0x\w+", "", repr(settings))
+
+
+def _read_feed(
+    feed: Feed, tokenizer: Tokenizer, edges: bool, job: Job, scale: int, progress: Progress
+) -> tuple[Pieces, tuple[Any, Any, Any]]:
+    """The rows that have a weight, with their labels, weights and soft labels."""
+    counts: list[int] = []
+
+    def on_rows(count: int) -> None:
+        counts.append(count)
+        if len(counts) % 8 == 0:
+            job.plan(scale, sum(counts))
+            progress(f"scanned {sum(counts):,} rows", 0)
+
+    pieces, marks = Pieces.read(feed, tokenizer, edges, job, on_rows)
+    targets = feed.targets(marks)
+    labels, weights, soft = targets.labels, targets.weights, targets.soft_labels
+    if weights is not None and weights.any() and not weights.all():
+        rows = np.flatnonzero(weights)
+        pieces, weights = pieces.take(rows), weights[rows]
+        labels = None if labels is None else labels.take(rows)
+        soft = soft and {name: shares[rows] for name, shares in soft.items()}
+    return pieces, (labels, weights, soft)
+
+
+def _on_joined(
+    workers: Workers, pieces: Sequence[Piece], data: TrainingSet, task: Callable[..., R], args: Any
+) -> R:
+    data.workers, fields = workers, range(len(pieces[0].arrays))
+    data.corpora = [
+        joined((p.corpus(i) for p in pieces), workers, edges=data.edges) for i in fields
+    ]
+    if data.texts is None and len(fields) > 1 and all(p.texts is not None for p in pieces):
+        import pyarrow as pa
+
+        data.texts = read_fields(pa.concat_tables([p.texts for p in pieces]), data.tokenizer)
+    pieces.clear()  # type: ignore[attr-defined]
+    return task(data, *args)
+
+
+def _count(
+    workers: Workers, piece: Piece, rows: np.ndarray | None, counter: Counter, value: Any
+) -> tuple[Packed, np.ndarray]:
+    counts, unknown = counter(value, piece.corpora(), workers)
+    if rows is not None:
+        counts, unknown = counts.take(rows), unknown[rows]
+    return Packed.of(counts, unknown), counts.sizes.astype(np.int32)

@@ -24,6 +24,7 @@ from fastme.models.softmax import log_softmax
 from fastme.models.training_set import TrainingSet
 from fastme.parallel import Workers, offsets_of
 from fastme.progress import Progress, silent
+from fastme.shards.job import Job, job_for
 from fastme.text.corpus import scan
 from fastme.text.inputs import read_fields
 from fastme.text.tokenizer import Split, Tokenizer
@@ -47,6 +48,7 @@ class Settings:
     tol: float = 1e-3
     stop_words: Any = "english"
     numbers: str = "drop"
+    max_vocabulary: int | str = "auto"
     threshold: float | None = None
     tokenizer: Split = None
 
@@ -70,6 +72,7 @@ class Settings:
             sigma=None if sigma is None else float(sigma),
             tol=checks.positive("tol", self.tol),
             stop_words=words,
+            max_vocabulary=checks.vocabulary(self.max_vocabulary),
             threshold=checks.threshold(self.threshold),
         )
 
@@ -306,40 +309,46 @@ def train(
     *,
     sample_weight: Any = None,
     threads: int | None = None,
+    job: Job | None = None,
     progress: Progress = silent,
 ) -> WeightedMaxEntModel:
     settings = settings.checked()
-    with Workers(threads) as workers:
-        progress("scanning", 0)
+    with job_for(job, threads) as workers:
         data = TrainingSet.read(
             texts,
             labels,
             settings.splitter(),
             workers,
             sample_weight=sample_weight,
+            settings=settings,
             multilabel=True,
+            progress=progress,
         )
         if not data.sets and len(data) * len(data.classes) > MOST_SCORES:
             raise ValueError(
                 f"{len(data):,} rows × {len(data.classes):,} classes is past this model's limit "
                 f"of {MOST_SCORES:,}; use the default model"
             )
-        trainer = Trainer(data, settings, workers)
-        if data.sets:
-            fits = trainer.fit_labels(workers, progress)
-        else:
-            fits = [trainer.fit_exclusive(workers, partial(progress, "fitting"))]
-        words, weights = zip(*(own for fit in fits for own in fit.lists), strict=True)
-        offsets = offsets_of([len(own) for own in words])
-        lists = Rows(
-            offsets[:-1],
-            offsets[1:].copy(),
-            np.concatenate(words).astype(np.int32),
-            np.concatenate(weights).astype(np.float32),
-            len(trainer.totals),
-        )
-        vocabularies = _drop_unlisted(trainer.vocabularies, lists, workers)
-    progress("done", 1)
+        return data.fit(fit, settings)
+
+
+def fit(data: TrainingSet, settings: Settings) -> WeightedMaxEntModel:
+    workers, progress = data.workers, data.progress
+    trainer = Trainer(data, settings, workers)
+    if data.sets:
+        fits = trainer.fit_labels(workers, progress)
+    else:
+        fits = [trainer.fit_exclusive(workers, partial(progress, "fitting"))]
+    words, weights = zip(*(own for fit in fits for own in fit.lists), strict=True)
+    offsets = offsets_of([len(own) for own in words])
+    lists = Rows(
+        offsets[:-1],
+        offsets[1:].copy(),
+        np.concatenate(words).astype(np.int32),
+        np.concatenate(weights).astype(np.float32),
+        len(trainer.totals),
+    )
+    vocabularies = _drop_unlisted(trainer.vocabularies, lists, workers)
     return WeightedMaxEntModel(
         tokenizer=data.tokenizer,
         classes=data.classes,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastme.arrays import SHARD_ENTRIES, Rows
+from fastme.arrays import SHARD_ENTRIES, Rows, runs
 from fastme.parallel import Workers, cut, offsets_of
 from fastme.selection._selection import scatter, tally
 
@@ -45,5 +45,4 @@ def take(rows: Rows, chosen: np.ndarray) -> Rows:
 
 def entries(rows: Rows) -> np.ndarray:
     """The places of all entries, row by row, without the gaps."""
-    offsets = offsets_of(rows.sizes)
-    return np.arange(offsets[-1]) + np.repeat(rows.starts - offsets[:-1], rows.sizes)
+    return runs(rows.starts, rows.sizes)

@@ -277,10 +277,16 @@ cdef class Scanner:
 
     def renumber(self, int64_t place, new_ids, out):
         """Fills `out` with the tokens from `place` on, each replaced by its entry in `new_ids`."""
-        cdef const int32_t* old = <int32_t*> self.ids.data + place
-        cdef const int32_t* new_id = ints(new_ids)
-        cdef int32_t* target = ints(out)
-        cdef int64_t i, count = len(out)
-        with nogil:
-            for i in range(count):
-                target[i] = new_id[old[i]]
+        look_up(<int32_t*> self.ids.data + place, ints(new_ids), ints(out), len(out))
+
+
+def translate(ids, new_ids, out):
+    """out = new_ids[ids], all int32."""
+    look_up(ints(ids), ints(new_ids), ints(out), len(out))
+
+
+cdef void look_up(const int32_t* old, const int32_t* new_id, int32_t* out, int64_t count) noexcept:
+    cdef int64_t i
+    with nogil:
+        for i in range(count):
+            out[i] = new_id[old[i]]

@@ -1,11 +1,13 @@
 """A column of texts as token ids. Text is scanned once; everything later reads this."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
+from fastme.arrays import runs
 from fastme.parallel import Scratch, Workers, cut, offsets_of
-from fastme.text._scan import Lexicon, Scanner, Texts
+from fastme.text._scan import Lexicon, Scanner, Texts, translate
 from fastme.text.tokenizer import Tokenizer
 
 SHARD_BYTES = 1 << 20
@@ -21,6 +23,15 @@ class Corpus:
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
+
+    def take(self, rows: np.ndarray, edges: bool = False) -> "Corpus":
+        """These rows, with only the words they hold, and under `edges` word 0."""
+        sizes = np.diff(self.offsets)[rows]
+        ids = self.ids[runs(self.offsets[rows], sizes)]
+        present = np.zeros(len(self.words), bool)
+        present[ids] = present[: int(edges)] = True
+        new_ids = np.cumsum(present, dtype=np.int32) - 1
+        return Corpus(self.words.take(np.flatnonzero(present)), new_ids[ids], offsets_of(sizes))
 
 
 def scan(
@@ -43,18 +54,11 @@ def scan(
 
     scanned = workers.map(scan_shard, shards)
 
-    first, *others = scanners.idle
-    words = first.lexicon
-    new_ids = {first: np.arange(len(words), dtype=np.int32)}
-    new_ids |= {scanner: words.find(scanner.lexicon, add=True) for scanner in others}
-    if edges:
-        words.find(Lexicon.of([""]), add=True)
-    if sort:
-        order = words.byte_order()
-        rank = np.empty(len(order), np.int32)
-        rank[order] = np.arange(len(order), dtype=np.int32)
-        words = words.take(order)
-        new_ids = {scanner: rank[ids] for scanner, ids in new_ids.items()}
+    words = scanners.idle[0].lexicon
+    found = [np.arange(len(words), dtype=np.int32)]
+    found += [words.find(scanner.lexicon, add=True) for scanner in scanners.idle[1:]]
+    words, found = _numbered(words, found, edges, sort)
+    new_ids = dict(zip(scanners.idle, found, strict=True))
 
     offsets = offsets_of(lengths)
     ids = np.empty(offsets[-1], np.int32)
@@ -65,3 +69,34 @@ def scan(
 
     workers.map(renumber, scanned)
     return Corpus(words, ids, offsets)
+
+
+def joined(corpora: Iterable[Corpus], workers: Workers, *, edges: bool = False) -> Corpus:
+    """The rows of all, as `scan` would have given them."""
+    words, found, parts = Lexicon(), [], []
+    for corpus in corpora:
+        found.append(words.find(corpus.words, add=True))
+        # A mapped array is copied, so as not to hold a file open for each.
+        parts.append((np.require(corpus.ids, requirements="O"), np.diff(corpus.offsets)))
+    words, found = _numbered(words, found, edges, True)
+    starts = offsets_of([len(ids) for ids, _ in parts])
+    ids = np.empty(starts[-1], np.int32)
+    workers.map(
+        lambda i: translate(parts[i][0], found[i], ids[starts[i] : starts[i + 1]]),
+        range(len(parts)),
+    )
+    return Corpus(words, ids, offsets_of(np.concatenate([sizes for _, sizes in parts])))
+
+
+def _numbered(
+    words: Lexicon, found: list[np.ndarray], edges: bool, sort: bool
+) -> tuple[Lexicon, list[np.ndarray]]:
+    """The final word list, and the ids `found` in `words` as ids in it."""
+    if edges:
+        words.find(Lexicon.of([""]), add=True)
+    if not sort:
+        return words, found
+    order = words.byte_order()
+    rank = np.empty(len(order), np.int32)
+    rank[order] = np.arange(len(order), dtype=np.int32)
+    return words.take(order), [rank[ids] for ids in found]

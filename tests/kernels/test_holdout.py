@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fastme.models import _holdout
-from fastme.models.holdout import Folds
+from fastme.models.holdout import Folds, fingerprints
+from fastme.text._scan import Lexicon
 from tests.kernels import inputs
 from tests.reference import holdout as twin
 
@@ -12,8 +13,11 @@ from tests.reference import holdout as twin
 def test_fingerprints(rng, lengths):
     rows = [rng.integers(9, size=length).tolist() for length in lengths]
     prints = rng.integers(2**64, size=len(rows), dtype=np.uint64)
-    expected = list(map(twin.fingerprint, rows, prints.tolist()))
-    _holdout.fingerprints(inputs.corpus_of(rows, 9), 0, len(rows), prints.view(np.int64))
+    words, corpus = ["é" * i + "x" for i in range(9)], inputs.corpus_of(rows, 9)
+    texts = [[words[token] for token in row] for row in rows]
+    expected = list(map(twin.fingerprint, texts, prints.tolist()))
+    hashes = _holdout.word_hashes(Lexicon.of(words))
+    _holdout.fingerprints(corpus, hashes, 0, len(rows), prints.view(np.int64))
     assert prints.tolist() == expected
 
 
@@ -25,7 +29,7 @@ def test_first_rows(prints):
 @given(inputs.seeds, st.integers(1, 80))
 def test_folds_keep_copies_together_and_every_class_in_training(rng, n_rows):
     texts, labels = rng.integers(40, size=n_rows), rng.integers(5, size=n_rows, dtype=np.int32)
-    folds = Folds([inputs.corpus_of(texts[:, None], 40)], labels, 5, inputs.INLINE, 0)
+    folds = Folds(fingerprints([inputs.corpus_of(texts[:, None], 40)], inputs.INLINE), labels, 5, 0)
     assert sorted(texts[folds.original]) == sorted(set(texts))
     for low in (0, 0.5):
         held = folds.held(low, low + 0.5)

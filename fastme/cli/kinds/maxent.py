@@ -3,7 +3,6 @@
 from argparse import Namespace
 from typing import Any
 
-from ...progress import Progress
 from .. import options
 
 _strength = options.checked(
@@ -31,7 +30,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
-def train(data: Any, given: dict[str, Any], args: Namespace, progress: Progress) -> Any:
+def train(texts: Any, labels: Any, given: dict[str, Any], args: Namespace, **run: Any) -> Any:
     from ...models import default
 
     if "criterion" in given and "max_features" not in given:
@@ -39,16 +38,8 @@ def train(data: Any, given: dict[str, Any], args: Namespace, progress: Progress)
     unlabeled = None
     if paths := given.pop("unlabeled", None):
         from ...io.unlabeled import read_unlabeled
-        from ...io.writers import check_output
 
-        check_output(args.output, paths)
-        unlabeled = read_unlabeled(paths, options.read_options(args), data.columns)
+        columns = args.columns
+        unlabeled = read_unlabeled(paths, options.read_options(args), columns)
     settings = default.Settings(threshold=args.threshold, random_state=args.seed, **given)
-    return default.train(
-        data.texts,
-        data.targets(),
-        settings,
-        unlabeled=unlabeled,
-        threads=args.threads,
-        progress=progress,
-    )
+    return default.train(texts, labels, settings, unlabeled=unlabeled, **run)

@@ -3,7 +3,6 @@
 from argparse import Namespace
 from typing import Any
 
-from ...progress import Progress
 from .. import options
 
 _components = options.checked(
@@ -31,11 +30,9 @@ OPTIONS: dict[str, dict[str, Any]] = {
 _SETTINGS = {"bilingual": "model", "em_steps": "max_iter"}
 
 
-def train(data: Any, given: dict[str, Any], args: Namespace, progress: Progress) -> Any:
+def train(texts: Any, labels: Any, given: dict[str, Any], args: Namespace, **run: Any) -> Any:
     from ...models import mixture_training
 
     given = {_SETTINGS.get(name, name): value for name, value in given.items()}
     settings = mixture_training.Settings(threshold=args.threshold, random_state=args.seed, **given)
-    return mixture_training.train(
-        data.texts, data.targets(), settings, threads=args.threads, progress=progress
-    )
+    return mixture_training.train(texts, labels, settings, **run)

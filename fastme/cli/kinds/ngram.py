@@ -3,7 +3,6 @@
 from argparse import Namespace
 from typing import Any
 
-from ...progress import Progress
 from .. import options
 
 OPTIONS: dict[str, dict[str, Any]] = {
@@ -13,10 +12,8 @@ OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
-def train(data: Any, given: dict[str, Any], args: Namespace, progress: Progress) -> Any:
+def train(texts: Any, labels: Any, given: dict[str, Any], args: Namespace, **run: Any) -> Any:
     from ...models import ngram
 
     settings = ngram.Settings(threshold=args.threshold, **given)
-    return ngram.train(
-        data.texts, data.targets(), settings, threads=args.threads, progress=progress
-    )
+    return ngram.train(texts, labels, settings, **run)

@@ -4,7 +4,6 @@ import sys
 from argparse import Namespace
 from typing import Any
 
-from ...progress import Progress
 from .. import options
 
 _sigma = options.checked(float, lambda value: 0 < value < float("inf"), "a positive number")
@@ -39,13 +38,11 @@ OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
-def train(data: Any, given: dict[str, Any], args: Namespace, progress: Progress) -> Any:
+def train(texts: Any, labels: Any, given: dict[str, Any], args: Namespace, **run: Any) -> Any:
     from ...models import wmem
 
     settings = wmem.Settings(threshold=args.threshold, **given)
-    model = wmem.train(
-        data.texts, data.targets(), settings, threads=args.threads, progress=progress
-    )
+    model = wmem.train(texts, labels, settings, **run)
     if advice := model.convergence_advice():
         print(f"warning: {advice}", file=sys.stderr)
     return model

@@ -1,0 +1,31 @@
+"""Opening the job that a user's options ask for."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from fastme.models import checks
+from fastme.shards.job import Job
+
+
+@contextmanager
+def open_job(
+    threads: int | None = None,
+    memory: int | str | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    scheduler: Any = None,
+) -> Iterator[Job]:
+    """On this machine, or with a `scheduler` as `connect` takes it, on a cluster."""
+    size = None if memory is None else checks.size("memory", memory)
+    if scheduler is None:
+        with Job(threads, size, checkpoint) as job:
+            yield job
+        return
+    from fastme.distributed.client import connect
+
+    with connect(scheduler) as client:
+        from fastme.distributed.job import ClusterJob
+
+        with ClusterJob(client, threads, size, checkpoint) as job:
+            yield job

@@ -1,0 +1,173 @@
+"""A corpus as the token ids of one batch after another, each with a word list of its own."""
+
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastme.feed import BATCH_BYTES, Batch, Feed
+from fastme.models.holdout import fingerprints
+from fastme.parallel import Workers, cut, offsets_of
+from fastme.shards.files import flatten
+from fastme.shards.job import Handle, Job
+from fastme.text._scan import Lexicon
+from fastme.text.corpus import Corpus, scan
+from fastme.text.inputs import Fields, read_fields
+from fastme.text.tokenizer import Tokenizer
+
+# A corpus of several fields keeps its text up to this size, for the default model to try language
+# models on. Past it, they cost too much time and space.
+TEXTS_UP_TO_TOKENS = 2_000_000
+
+
+@dataclass
+class Piece:
+    """Plain arrays, which take less room than word lists and can be mapped from a file."""
+
+    arrays: list[tuple[np.ndarray, ...]]
+    texts: Any = None
+
+    @classmethod
+    def of(cls, corpora: list[Corpus], texts: Any = None) -> "Piece":
+        return cls([(*c.words.arrays(), c.ids, c.offsets) for c in corpora], texts)
+
+    def corpus(self, field: int) -> Corpus:
+        words, word_offsets, ids, offsets = self.arrays[field]
+        return Corpus(Lexicon(words, word_offsets), ids, offsets)
+
+    def corpora(self) -> list[Corpus]:
+        return [self.corpus(field) for field in range(len(self.arrays))]
+
+
+class Summary(NamedTuple):
+    """What the trainer itself holds of a piece."""
+
+    lengths: np.ndarray  # int32: each row's tokens
+    prints: np.ndarray
+    checksum: int
+    marks: Any
+
+
+def checksum(value: Any) -> int:
+    """Of the arrays within a value."""
+    return reduce(lambda crc, chunk: zlib.crc32(chunk, crc), flatten(value)[1:], 0)
+
+
+@dataclass
+class _Scan:
+    """The task that turns a batch into a piece."""
+
+    tokenizer: Tokenizer
+    edges: bool
+    checksums: bool
+    tokens: int = 0  # scanned so far, by this copy
+
+    def __call__(self, workers: Workers, batch: Batch) -> tuple[Piece, Summary]:
+        fields = read_fields(batch.texts, self.tokenizer)
+        corpora = [scan(f, self.tokenizer, workers, edges=self.edges, sort=False) for f in fields]
+        piece, summary = self.summed_up(corpora, workers, batch.marks)
+        self.tokens += int(summary.lengths.sum())
+        if len(fields) > 1 and self.tokens <= TEXTS_UP_TO_TOKENS and batch.texts is not fields:
+            piece.texts = batch.texts
+        return piece, summary
+
+    def summed_up(
+        self, corpora: list[Corpus], workers: Workers, marks: Any
+    ) -> tuple[Piece, Summary]:
+        piece = Piece.of(corpora)
+        lengths = np.diff(np.sum([corpus.offsets for corpus in corpora], 0)).astype(np.int32)
+        prints = fingerprints(corpora, workers)
+        return piece, Summary(lengths, prints, checksum(piece) if self.checksums else 0, marks)
+
+
+@dataclass
+class Pieces:
+    handles: list[Handle]
+    firsts: np.ndarray  # each piece's first row, and last the number of rows
+    lengths: np.ndarray
+    prints: np.ndarray
+    checksums: list[int]
+    rows: np.ndarray | None = None  # those in use, if not all; `lengths` and `prints` are theirs
+
+    @classmethod
+    def _of(cls, found: list[tuple[Handle, Summary]]) -> "Pieces":
+        found = [pair for pair in found if len(pair[1].lengths)]
+        lengths, prints = ([getattr(s, name) for _, s in found] for name in ("lengths", "prints"))
+        return cls(
+            [handle for handle, _ in found],
+            offsets_of(list(map(len, lengths))),
+            np.concatenate([np.empty(0, np.int32), *lengths]),
+            np.concatenate([np.empty(0, np.int64), *prints]),
+            [summary.checksum for _, summary in found],
+        )
+
+    @classmethod
+    def read(
+        cls, feed: Feed, tokenizer: Tokenizer, edges: bool, job: Job, on_rows: Callable[[int], None]
+    ) -> tuple["Pieces", list[Any]]:
+        """Also returns the batches' marks. `on_rows` is told each batch's number of rows."""
+        task = _Scan(tokenizer, edges, job.checkpoint.wanted)
+        found = job.read(feed.parts(), task, lambda summary: on_rows(len(summary.lengths)))
+        return cls._of(found), [summary.marks for _, summary in found]
+
+    @classmethod
+    def scan(cls, fields: Fields, tokenizer: Tokenizer, edges: bool, job: Job) -> "Pieces":
+        task = _Scan(tokenizer, edges, job.checkpoint.wanted)
+
+        def one(rows: slice) -> tuple[Handle, Summary]:
+            piece, summary = task(job.fewer(1), Batch(fields.take(np.r_[rows]), None))
+            return job.adopt(piece), summary
+
+        return cls._of(job.map(one, cut(np.sum([f.offsets for f in fields], 0), BATCH_BYTES)))
+
+    @classmethod
+    def split(cls, corpora: list[Corpus], tokenizer: Tokenizer, edges: bool, job: Job) -> "Pieces":
+        task = _Scan(tokenizer, edges, job.checkpoint.wanted)
+
+        def one(rows: slice) -> tuple[Handle, Summary]:
+            own = [corpus.take(np.r_[rows], edges) for corpus in corpora]
+            piece, summary = task.summed_up(own, job.fewer(1), None)
+            return job.adopt(piece), summary
+
+        return cls._of(job.map(one, cut(np.sum([c.offsets for c in corpora], 0), BATCH_BYTES // 4)))
+
+    def take(self, rows: np.ndarray) -> "Pieces":
+        """These rising rows of those in use."""
+        own = rows if self.rows is None else self.rows[rows]
+        return replace(self, lengths=self.lengths[rows], prints=self.prints[rows], rows=own)
+
+    def located(self) -> list[tuple[Handle, np.ndarray | None]]:
+        """The pieces in use, each with its rows that are; None for all."""
+        if self.rows is None:
+            return [(handle, None) for handle in self.handles]
+        parts = np.split(self.rows, np.searchsorted(self.rows, self.firsts[1:-1]))
+        return [
+            (handle, None if len(own) == last - first else own - first)
+            for handle, own, first, last in zip(
+                self.handles, parts, self.firsts, self.firsts[1:], strict=False
+            )
+            if len(own)
+        ]
+
+    def trimmed(self, name: str, job: Job) -> list[Handle]:
+        """Handles of pieces that hold just the rows in use."""
+        located = self.located()
+        kept = iter(job.keep(name, _rows_of, [pair for pair in located if pair[1] is not None]))
+        return [handle if rows is None else next(kept)[0] for handle, rows in located]
+
+
+def _rows_of(workers: Workers, piece: Piece, rows: np.ndarray) -> tuple[Piece, None]:
+    texts = None if piece.texts is None else piece.texts.take(rows)
+    return Piece.of([corpus.take(rows) for corpus in piece.corpora()], texts), None
+
+
+def sample_rows(labels: np.ndarray, lengths: np.ndarray, n_tokens: int) -> np.ndarray:
+    """Rising rows with about so many tokens, shared equally by the classes as far as they last."""
+    totals = np.bincount(labels, lengths)
+    rising = np.sort(totals)
+    shares = (n_tokens - np.cumsum(rising) + rising) / np.arange(len(totals), 0, -1)
+    chances = (shares.max() / totals.clip(1)).astype(np.float32)
+    return np.flatnonzero(np.random.default_rng(0).random(len(labels), "f4") < chances[labels])

@@ -1,0 +1,164 @@
+"""A training job on this machine: its threads, its memory and its checkpoint.
+
+A trainer never touches a shard but through `call` and `keep`, so fastme.distributed runs the same
+trainer on a cluster by overriding the methods below `plan`. A *task* is a picklable function whose
+first argument is the `Workers` it may use. A *handle* stands for a value that is kept somewhere; as
+an argument of a task, alone or in a list, it is replaced by that value.
+"""
+
+import logging
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from typing import Any, TypeVar
+
+from fastme.feed import Batch, Part
+from fastme.parallel import Workers
+from fastme.shards import budget
+from fastme.shards.checkpoint import Checkpoint, prepare_folder
+from fastme.shards.reading import read_parts
+from fastme.shards.store import Kept, Store
+
+R = TypeVar("R")
+Handle = Any
+Runs = list[tuple[int, int, int]]  # (which handle, first row, last row)
+
+log = logging.getLogger("fastme")
+
+
+class Job(Workers):
+    """For a `with` block. If the block ends well, the checkpoint is removed."""
+
+    remote = False
+
+    def __init__(
+        self,
+        threads: int | None = None,
+        memory: int | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
+    ) -> None:
+        super().__init__(threads)
+        self.memory = memory or budget.usual_memory()
+        self.store = Store(self.memory, None if checkpoint is None else prepare_folder(checkpoint))
+        self.checkpoint = Checkpoint(None if checkpoint is None else self.store)
+        self.most_lanes = self.threads
+        self.lanes: Workers = self  # the threads that may each have a shard in work
+
+    def __enter__(self) -> "Job":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        try:
+            super().__exit__()
+            if error[0] is None:
+                self.checkpoint.clear()
+        finally:
+            self.store.close()
+
+    def plan(self, scale: int, n_rows: int) -> None:
+        """Divides the budget between the work in hand and the shards that stay in memory."""
+        needs = partial(budget.fixed_bytes, scale, n_rows)
+        lanes = max(n for n in range(1, self.most_lanes + 1) if n == 1 or needs(n) <= self.memory)
+        if lanes != self.lanes.threads:
+            self.lanes = self.fewer(lanes)
+        self.store.resize(max(0, self.memory - needs(lanes)))
+
+    def warn_if_short(self, scale: int, n_rows: int) -> None:
+        needed = budget.fixed_bytes(scale, n_rows, 1)
+        if needed > self.memory:
+            log.warning(
+                f"training needs about {needed / 1e6:,.0f} MB that cannot spill, which is over the "
+                f"budget of {self.memory / 1e6:,.0f} MB; a lower max_vocabulary needs less"
+            )
+
+    def read(
+        self, parts: Sequence[Part], task: Callable[..., tuple[Any, R]], tick: Callable[[R], None]
+    ) -> list[tuple[Handle, R]]:
+        """`task(workers, batch)` gives a value to keep and a summary, which `tick` also gets."""
+        found = [self.checkpoint.load(f"part-{i}") for i in range(len(parts))]
+        missing = [i for i, results in enumerate(found) if results is None]
+        for _, summary in (pair for results in found for pair in results or ()):
+            tick(summary)
+
+        def run(batch: Batch) -> tuple[Handle, R]:
+            value, summary = task(self.fewer(1), batch)
+            tick(summary)
+            return self.store.keep(value), summary
+
+        def finish(index: int, results: list[Any]) -> None:
+            self.checkpoint.save(f"part-{missing[index]}", results)
+            found[missing[index]] = results
+
+        read_parts([parts[i] for i in missing], run, finish, self.lanes)
+        return [pair for results in found for pair in results]
+
+    def share(self, value: Any) -> Handle:
+        """For a large argument that many tasks take. They must not change it."""
+        return Kept(value)
+
+    def adopt(self, value: Any) -> Handle:
+        """For a shard that was made in this process."""
+        return self.store.keep(value)
+
+    def call(self, task: Callable[..., R], *args: Any, alone: bool = True) -> R:
+        """The task's result. It is `alone` on a thread unless nothing else is running.
+
+        It may change its plain arguments, but only its result is sure to show that.
+        """
+        return task(self.fewer(1) if alone else self, *map(_resolved, args))
+
+    def keep(
+        self, name: str, task: Callable[..., tuple[Any, R]], args: Sequence[tuple[Any, ...]]
+    ) -> list[tuple[Handle, R]]:
+        """Calls the task with each of `args`. It gives a value to keep and a summary."""
+
+        def compute(i: int) -> tuple[Handle, R]:
+            value, summary = self.call(task, *args[i])
+            return self.store.keep(value), summary
+
+        return self.lanes.map(
+            lambda i: self.checkpoint.once(f"{name}-{i}", partial(compute, i)), range(len(args))
+        )
+
+    def regroup(self, handles: list[Handle], groups: list[Runs]) -> list[Handle]:
+        """For each group, a handle of the list of its runs, each a `value.run(first, last)`."""
+        return [[_Run(handles[i], first, last) for i, first, last in runs] for runs in groups]
+
+
+class _Run(Kept):
+    def __init__(self, whole: Kept, first: int, last: int) -> None:
+        self.whole, self.bounds = whole, (first, last)
+
+    def get(self, mapped: bool = True) -> Any:
+        return self.whole.get().run(*self.bounds)
+
+
+class _Values(Sequence[Any]):
+    """Maps one file at a time, so that the pages of the others do not count as memory in use."""
+
+    def __init__(self, handles: list[Kept]) -> None:
+        self.handles = handles
+
+    def __len__(self) -> int:
+        return len(self.handles)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.handles[index].get()
+
+    def clear(self) -> None:
+        self.handles.clear()
+
+    def __iter__(self) -> Iterator[Any]:
+        return (handle.get() for handle in self.handles)
+
+
+def _resolved(argument: Any) -> Any:
+    if isinstance(argument, list) and argument and isinstance(argument[0], Kept):
+        return _Values(argument)
+    return argument.get() if isinstance(argument, Kept) else argument
+
+
+def job_for(job: Job | None, threads: int | None) -> AbstractContextManager[Job]:
+    """The caller's job, which stays open, or a new one with so many threads."""
+    return nullcontext(job) if job else Job(threads)

@@ -1,0 +1,192 @@
+"""A count matrix in shards, and passes over them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fastme.arrays import Rows
+from fastme.parallel import Workers, cut, offsets_of
+from fastme.shards.checkpoint import Checkpoint
+from fastme.shards.job import Handle, Job, Runs
+from fastme.shards.packed import Shard, unpacked
+from fastme.shards.store import Kept
+
+R = TypeVar("R")
+Step = tuple[Callable[..., None], Any]
+
+RUNS_A_SHARD = 32
+
+
+@dataclass(eq=False)
+class Matrix:
+    """Which rows form a shard depends on the data alone, so sums in shard order do too.
+
+    A task gets `Workers`, a `Shard` and its own arguments; see fastme.shards.job. A corpus that is
+    not large is one shard in memory, `whole`, whose passes use all threads within the shard.
+    """
+
+    workers: Workers  # a Job, unless the matrix is whole
+    n_columns: int
+    row_ids: list[Any]  # each shard's rows: int32 arrays, or one slice
+    entries: list[int]  # each shard's
+    shards: list[Any]  # each a Shard in memory, or the handles of its packed runs
+    steps: list[Step] = field(default_factory=list)  # to apply to a shard that is unpacked
+
+    @classmethod
+    def of(cls, rows: Rows, workers: Workers, unknown: np.ndarray | None = None) -> "Matrix":
+        unknown = np.zeros((len(rows), 1), np.int32) if unknown is None else unknown
+        shard = Shard(rows, unknown)
+        return cls(workers, rows.n_columns, [slice(0, len(rows))], [int(rows.sizes.sum())], [shard])
+
+    @classmethod
+    def dealt(
+        cls, job: Job, handles: list[Handle], sizes: list[np.ndarray], n_columns: int, most: int
+    ) -> "Matrix":
+        """From handles of consecutive `Packed` rows with these sizes, in shards of about `most`
+        entries. Each takes runs from all over the corpus, which may be sorted by label."""
+        firsts, offsets = offsets_of(list(map(len, sizes))), offsets_of(np.concatenate(sizes) + 1)
+        n_shards = max(1, 2 * -(-int(offsets[-1]) // (2 * most)))  # even, for two solver blocks
+        cuts = cut(offsets, -(-offsets[-1] // (n_shards * RUNS_A_SHARD)))
+        dealt = [cuts[shard::n_shards] for shard in range(min(n_shards, len(cuts)))]
+
+        def within_handles(rows: slice) -> Runs:
+            low, high = np.searchsorted(firsts, [rows.start, rows.stop - 1], "right") - 1
+            return [
+                (i, max(rows.start - firsts[i], 0), min(rows.stop, firsts[i + 1]) - firsts[i])
+                for i in range(low, high + 1)
+            ]
+
+        row_ids = [np.r_[tuple(own)].astype(np.int32) for own in dealt]
+        entries = [int((offsets[ids + 1] - offsets[ids] - 1).sum()) for ids in row_ids]
+        groups = [[run for rows in own for run in within_handles(rows)] for own in dealt]
+        return cls(job, n_columns, row_ids, entries, job.regroup(handles, groups))
+
+    def __len__(self) -> int:
+        return sum(self.sizes)
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        return [ids.stop if isinstance(ids, slice) else len(ids) for ids in self.row_ids]
+
+    @property
+    def whole(self) -> Shard | None:
+        return self.shards[0] if isinstance(self.row_ids[0], slice) else None
+
+    @property
+    def job(self) -> Job:
+        assert isinstance(self.workers, Job)
+        return self.workers
+
+    @property
+    def lanes(self) -> Workers:
+        """The threads from which to `call` side by side."""
+        return self.workers if self.whole else self.job.lanes
+
+    @property
+    def checkpoint(self) -> Checkpoint:
+        """A whole matrix is quick to work through, so nothing is saved for it."""
+        return Checkpoint() if self.whole else self.job.checkpoint
+
+    def hold(self, value: Any) -> Kept:
+        """For state that grows with the rows, which may have to spill."""
+        return Kept(value) if self.whole else self.job.store.keep(value)
+
+    def share(self, value: Any) -> Handle:
+        """For a large argument that the tasks of all shards take and do not change."""
+        return value if self.whole else self.job.share(value)
+
+    def locate(self, rows: np.ndarray) -> list[tuple[Any, np.ndarray]]:
+        """For each shard, the places in `rows` (int32) that it holds, and those rows within it."""
+        if self.whole:
+            return [(slice(None), rows)]
+        shard_of, place_of = self._places
+        shards = shard_of[rows]
+        order = np.argsort(shards, kind="stable").astype(np.int32)
+        bounds = np.cumsum(np.bincount(shards, minlength=len(self.shards)))[:-1]
+        return [(places, place_of[rows[places]]) for places in np.split(order, bounds)]
+
+    @cached_property
+    def _places(self) -> tuple[np.ndarray, np.ndarray]:
+        shard_of = np.empty(len(self), np.min_scalar_type(len(self.shards)))
+        place_of = np.empty(len(self), np.int32)
+        for shard, ids in enumerate(self.row_ids):
+            shard_of[ids], place_of[ids] = shard, np.arange(len(ids))
+        return shard_of, place_of
+
+    def call(
+        self, shard: int, task: Callable[..., R], *args: Any, only: np.ndarray | None = None
+    ) -> R:
+        """The task on one shard and one thread. It promises to read `only` those rows."""
+        source = self.shards[shard]
+        if self.whole:
+            return task(self.workers.fewer(1), source, *args)
+        if isinstance(source, Shard):
+            return self.job.call(task, source, *args)
+        shape = self.sizes[shard], self.entries[shard], self.n_columns, only
+        functions, values = zip(*self.steps, strict=True) if self.steps else ((), ())
+        return self.job.call(_on_packed, source, shape, functions, task, *values, *args)
+
+    def each(
+        self, task: Callable[..., R], args: Callable[[int], tuple[Any, ...]] = lambda shard: ()
+    ) -> Iterator[R]:
+        """One pass: the task's result on every shard, in order. `args` gives a shard's own."""
+        if self.whole:
+            return iter([task(self.workers, self.whole, *args(0))])
+        return self.lanes.stream(lambda i: self.call(i, task, *args(i)), range(len(self.shards)))
+
+    def by_row(
+        self, task: Callable[..., np.ndarray], rows: np.ndarray, *args: Any, alone: bool = False
+    ) -> np.ndarray:
+        """`task(workers, shard, its rows, *args)` gives a result a row; these are for `rows`.
+        A caller that is itself on one of the `lanes` must work `alone`."""
+        lanes = self.workers.fewer(1) if alone else self.lanes
+        if self.whole:
+            return task(lanes, self.whole, rows, *args)
+        shared, located = [self.share(value) for value in args], self.locate(rows)
+        busy = [i for i, (_, own) in enumerate(located) if len(own)] or [0]
+        parts = lanes.map(
+            lambda i: self.call(i, task, located[i][1], *shared, only=located[i][1]), busy
+        )
+        results = np.empty((len(rows), *parts[0].shape[1:]), parts[0].dtype)
+        for i, part in zip(busy, parts, strict=True):
+            results[located[i][0]] = part
+        return results
+
+    def change(self, task: Callable[..., None], value: Any) -> None:
+        """`task(workers, shard, value)` changes each shard in place: now, or whenever it is read.
+
+        If there is room, the shards stay unpacked from here on.
+        """
+        if isinstance(self.shards[0], Shard):
+            list(self.each(task, lambda _: (value,)))
+            return
+        self.steps = [*self.steps, (task, self.share(value))]
+        size = 8 * sum(self.entries) + 32 * len(self)
+        if not self.job.remote and size <= self.job.store.free:
+            self.job.store.reserve(size, self)
+            self.shards, self.steps = list(self.each(_itself)), []
+
+    def copy(self) -> "Matrix":
+        """One whose values can be changed apart from these."""
+        if not isinstance(self.shards[0], Shard):
+            return replace(self)
+        copies = [
+            s._replace(rows=replace(s.rows, values=s.rows.values.copy())) for s in self.shards
+        ]
+        return replace(self, shards=copies)
+
+
+def _itself(workers: Workers, shard: Shard) -> Shard:
+    return shard
+
+
+def _on_packed(
+    workers: Workers, parts: Any, shape: Any, steps: Any, task: Callable[..., R], *args: Any
+) -> R:
+    shard = unpacked(parts, *shape)
+    for step, value in zip(steps, args, strict=False):
+        step(workers, shard, value)
+    return task(workers, shard, *args[len(steps) :])
