@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from fastme import _native
+from tests import scaling
 
 settings.register_profile(
     "fastme",
@@ -56,3 +57,12 @@ def cluster():
         Client(local, set_as_default=False) as client,
     ):
         yield client
+
+
+@pytest.fixture
+def lowered(monkeypatch, tmp_path):
+    """Small corpora count as large, and spill into the folder that this returns."""
+    scaling.lower_limits(monkeypatch)
+    (tmp_path / "spill").mkdir()
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "spill"))
+    return tmp_path / "spill"

@@ -3,7 +3,6 @@
 import errno
 import os
 import resource
-import signal
 from functools import partial
 
 import numpy as np
@@ -20,7 +19,6 @@ from tests.scaling import VOCABULARY, ListFeed, arrays_of
 
 TEXTS, LABELS = scaling.corpus()
 TEST = scaling.corpus(1000, seed=1)
-FEW = TEXTS[:1200], LABELS[:1200]
 SETS = [[label, "odd"] if i % 2 else [label] for i, label in enumerate(LABELS)]
 TASKS = {
     "classes": (TEXTS, LABELS),
@@ -30,11 +28,7 @@ TASKS = {
 }
 
 
-@pytest.fixture(autouse=True)
-def lowered(monkeypatch, tmp_path):
-    scaling.lower_limits(monkeypatch)
-    (tmp_path / "spill").mkdir()
-    monkeypatch.setenv("TMPDIR", str(tmp_path / "spill"))
+pytestmark = pytest.mark.usefixtures("lowered")
 
 
 def fit(*data, max_vocabulary=VOCABULARY, **settings):
@@ -52,36 +46,6 @@ def test_the_model_is_the_same_however_the_rows_arrive(task, most, tmp_path):
             arrays_of(fit(ListFeed(*data, *cuts), max_vocabulary=most, memory=memory)) == expected
         )
     assert not os.listdir(tmp_path / "spill")
-
-
-@pytest.mark.parametrize("task", ["label sets", "fields"])
-def test_a_cluster_gives_the_same_model(task, cluster):
-    data = [column[:1200] for column in TASKS[task]]
-    assert arrays_of(fit(ListFeed(*data), scheduler=cluster)) == arrays_of(fit(*data))
-
-
-def test_a_cluster_takes_a_small_corpus_and_lists_too(cluster):
-    data = TASKS["fields"]
-    small = fit(ListFeed(*data), scheduler=cluster, max_vocabulary="auto")
-    assert arrays_of(small) == arrays_of(fit(*data, max_vocabulary="auto"))
-    assert arrays_of(fit(*FEW, scheduler=cluster)) == arrays_of(fit(*FEW))
-
-
-def test_a_worker_killed_in_mid_training_changes_nothing(cluster):
-    killed = []
-
-    def progress(stage, done):
-        if stage == "solving" and done > 0.55 and not killed:
-            holder = max(cluster.has_what().items(), key=lambda item: len(item[1]))[0]
-            killed.append(cluster.run(os.getpid)[holder])
-            os.kill(killed[0], signal.SIGKILL)
-
-    from fastme.distributed.job import ClusterJob
-
-    settings = default.Settings(max_vocabulary=VOCABULARY)
-    with ClusterJob(cluster) as job:
-        model = default.train(ListFeed(*FEW), None, settings, job=job, progress=progress)
-    assert killed and model.weights.tobytes() == fit(*FEW).model_.weights.tobytes()
 
 
 def test_shards_learn_as_well_as_the_whole_even_when_sorted_by_label():

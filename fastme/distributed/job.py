@@ -91,7 +91,8 @@ class ClusterJob(Job):
     def read(
         self, parts: Sequence[Part], task: Callable[..., tuple[Any, R]], tick: Callable[[R], None]
     ) -> list[tuple[Handle, R]]:
-        reads = [self._submit(_read, (part, task, *getattr(part, "inputs", ()))) for part in parts]
+        # A part gives up its inputs, so that Dask can free each once it has been scanned.
+        reads = [self._submit(_read, (p, task, *vars(p).pop("inputs", ()))) for p in parts]
         found = []
         for i, sums in enumerate([self._submit(_summaries, [future]) for future in reads]):
             summaries = self._result(sums)

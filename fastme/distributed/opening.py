@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from fastme.models import checks
@@ -29,3 +29,16 @@ def open_job(
 
         with ClusterJob(client, threads, size, checkpoint) as job:
             yield job
+
+
+def is_dask(data: Any) -> bool:
+    return hasattr(type(data), "__dask_graph__")
+
+
+def usual_scheduler() -> Any:
+    """For Dask data: the program's own client if it has one."""
+    with suppress(ImportError, ValueError):
+        from distributed import default_client
+
+        return default_client()
+    return "local"

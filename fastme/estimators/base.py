@@ -1,6 +1,7 @@
 """What the estimators that take text share."""
 
 import os
+from importlib import import_module
 from types import ModuleType
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
-from fastme.distributed.opening import open_job
+from fastme.distributed.opening import is_dask, open_job, usual_scheduler
 from fastme.estimators.measuring import MeasuringMixin
 from fastme.models import checks
 from fastme.models import explain as explanations
@@ -71,7 +72,14 @@ class TextClassifierBase(MeasuringMixin, ClassifierMixin, TextEstimator):
         settings = self.get_params(deep=False)
         threads, verbose = settings.pop("n_jobs"), settings.pop("verbose")
         where = {name: settings.pop(name, None) for name in ("memory", "checkpoint", "scheduler")}
+        if is_dask(X) and where["scheduler"] is None:
+            where["scheduler"] = usual_scheduler()
         with open_job(threads, **where) as job, training_bar(bool(verbose)) as progress:
+            if is_dask(X):
+                from fastme.distributed.frame_feed import FrameFeed
+
+                more = {name: data.pop(name, None) for name in ("sample_weight", "soft_labels")}
+                X, y = FrameFeed(job, X, y=y, **more), None
             self.model_ = recipe.train(
                 X, y, recipe.Settings(**settings), job=job, progress=progress, **data
             )
@@ -82,10 +90,14 @@ class TextClassifierBase(MeasuringMixin, ClassifierMixin, TextEstimator):
 
     def predict(self, X: Any) -> Any:
         """One label a row; under a threshold, None for a doubtful row or one with no known term."""
+        if type(X) is not list and is_dask(X):
+            return import_module("fastme.distributed.frames").predict(self._fitted(), X)
         return self._fitted().predict(X, self.n_jobs)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Shape (n_rows, n_classes), in the order of `classes_`."""
+        if type(X) is not list and is_dask(X):
+            return import_module("fastme.distributed.frames").predict_proba(self._fitted(), X)
         return self._fitted().predict_proba(X, self.n_jobs)
 
     def predict_log_proba(self, X: Any) -> np.ndarray:

@@ -1,0 +1,125 @@
+"""A Dask DataFrame or Series as training data. Its text stays on the workers."""
+
+import ast
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastme.feed import BATCH_BYTES, Batch, Feed, Part, Targets
+from fastme.parallel import blocks
+
+
+class Partition:
+    """A Part that is called with the values of `inputs`, which the job takes from it."""
+
+    def __init__(self, roles: list[str], inputs: list[Any]) -> None:
+        self.roles, self.inputs = roles, inputs
+
+    def __call__(self, *values: Any) -> Iterator[Callable[[], Batch]]:
+        texts, *others = values
+        for role, column in zip(self.roles, others, strict=True):
+            if len(column) != len(texts):
+                raise ValueError(
+                    f"a partition has {len(texts):,} texts but {len(column):,} of {role}; "
+                    "take them from one DataFrame"
+                )
+        table = pa.table({str(name): _arrow(own) for name, own in _columns(texts).items()})
+        table = table.cast(pa.schema((name, pa.large_string()) for name in table.column_names))
+        marks = {role: _marks(column) for role, column in zip(self.roles, others, strict=True)}
+        for rows in blocks(len(table), len(table) * BATCH_BYTES // max(1, table.nbytes)):
+            own = table[rows] if table.num_columns > 1 else table[0][rows]
+            yield partial(Batch, own, marks if rows.start == 0 else None)
+
+
+class FrameFeed(Feed):
+    """`targets` has y, sample_weight and soft_labels: each None, or partitioned like the texts."""
+
+    def __init__(self, job: Any, texts: Any, **targets: Any) -> None:
+        self.client, self.texts = job.client, texts
+        self.given = {role: column for role, column in targets.items() if column is not None}
+        if not {"y", "soft_labels"} & set(self.given):
+            raise ValueError("pass the labels as y, a Dask Series")
+        for role, column in self.given.items():
+            if getattr(column, "npartitions", None) != texts.npartitions:
+                raise ValueError(
+                    f"{role} must be a Dask Series with the texts' {texts.npartitions} partitions; "
+                    "take them from one DataFrame"
+                )
+
+    def parts(self) -> Sequence[Part]:
+        columns = [self.texts, *self.given.values()]
+        delayed = [
+            own for row in zip(*(c.to_delayed() for c in columns), strict=True) for own in row
+        ]
+        futures, roles = self.client.compute(delayed), list(self.given)
+        return [Partition(roles, futures[s]) for s in blocks(len(futures), len(columns))]
+
+    def targets(self, marks: Sequence[Any]) -> Targets:
+        def whole(role: str) -> dict[Any, pa.ChunkedArray]:
+            tables = [own[role] for own in marks if own and role in own]
+            if not tables:
+                return {}
+            table = pa.concat_tables(tables, promote_options="permissive")
+            return dict(zip(_columns(self.given[role]), table.columns, strict=True))
+
+        labels, weights, soft = map(whole, ("y", "sample_weight", "soft_labels"))
+        if len(labels) > 1 or len(weights) > 1:
+            raise ValueError("y and sample_weight must each be a Series; y may hold lists")
+        shares = {name: np.asarray(column, np.float32) for name, column in soft.items()}
+        if len(shares) == 1:
+            [second] = shares.values()
+            shares = {0: 1 - second, 1: second}
+        return Targets(
+            next(map(_with_lists, labels.values()), None),
+            next(map(np.asarray, weights.values()), None),
+            shares or None,
+        )
+
+    def identity(self) -> None:
+        return None
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        return {"text": [str(name or "text") for name in _columns(self.texts)]}
+
+
+def _columns(frame: Any) -> dict[Any, Any]:
+    return {frame.name: frame} if frame.ndim == 1 else {name: frame[name] for name in frame.columns}
+
+
+def _arrow(series: Any) -> Any:
+    return pa.array(series, from_pandas=True)
+
+
+def _marks(frame: Any) -> pa.Table:
+    """Categories are spelled out, since each partition may have its own."""
+    arrays = map(_arrow, _columns(frame).values())
+    plain = [a.cast(a.type.value_type) if pa.types.is_dictionary(a.type) else a for a in arrays]
+    return pa.table(plain, [str(number) for number in range(len(plain))])
+
+
+def _with_lists(labels: pa.ChunkedArray) -> Any:
+    """Undoes Dask's turning of a column of Python lists into their spellings."""
+    if not (pa.types.is_string(labels.type) or pa.types.is_large_string(labels.type)):
+        return labels
+    spellings = pc.unique(labels)
+    if not pc.all(pc.match_substring_regex(spellings, r"(?s)^\[(['\"\d-].*)?\]$")).as_py():
+        return labels
+    return pa.array(list(map(_parsed, spellings.to_pylist()))).take(pc.index_in(labels, spellings))
+
+
+def _parsed(spelling: str | None) -> list[Any] | None:
+    with suppress(ValueError, SyntaxError):
+        if spelling is None:
+            return None
+        if repr(labels := ast.literal_eval(spelling)) == spelling:
+            return labels
+    raise ValueError(
+        f"Dask has turned lists of labels into text, as in {spelling!r:.60}; make the DataFrame "
+        "under dask.config.set({'dataframe.convert-string': False})"
+    )

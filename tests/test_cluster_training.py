@@ -1,0 +1,92 @@
+"""Training on a real Dask scheduler and worker processes gives the model that one machine does."""
+
+import gzip
+import json
+import os
+import signal
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+
+import fastme
+from fastme.cli import main
+from fastme.distributed.job import ClusterJob
+from fastme.models import default
+from tests import scaling
+from tests.scaling import VOCABULARY, ListFeed, arrays_of
+
+TEXTS, LABELS = scaling.corpus(900)
+SETS = [[label, "odd"] if i % 2 else [label] * (i % 10 > 0) for i, label in enumerate(LABELS)]
+
+pytestmark = pytest.mark.usefixtures("lowered")
+
+
+def fit(*data, max_vocabulary=VOCABULARY, scheduler=None, **more):
+    classifier = fastme.TextClassifier(max_vocabulary=max_vocabulary, scheduler=scheduler)
+    return classifier.fit(*data, **more)
+
+
+def test_workers_read_the_files(cluster, tmp_path, capsys):
+    for shard in range(3):
+        with gzip.open(tmp_path / f"{shard}.jsonl.gz", "wt") as file:
+            for text, label in [*zip(TEXTS, LABELS, strict=True)][shard::3]:
+                print(json.dumps({"page": {"text": text}, "label": label}), file=file)
+    command = ["train", f"{tmp_path}/*.gz", "--text", "page.text", "--max-vocabulary", "4000"]
+    assert main([*command, "-o", str(tmp_path / "one")]) == 0
+    command += ["--scheduler", cluster.scheduler.address]
+    assert main([*command, "-o", str(tmp_path / "many")]) == 0
+    assert (tmp_path / "many").read_bytes() == (tmp_path / "one").read_bytes()
+
+    damaged = tmp_path / "2.jsonl.gz"
+    damaged.write_bytes(damaged.read_bytes()[:-40])
+    assert main([*command, "-o", str(tmp_path / "none")]) == 2
+    assert "2.jsonl.gz" in capsys.readouterr().err.splitlines()[-1]
+    assert not (tmp_path / "none").exists()
+
+
+def test_a_frame_with_lists_of_labels(cluster):
+    frame = dd.from_pandas(pd.DataFrame({"text": TEXTS, "tags": SETS}), npartitions=3)
+    classifier = fit(frame["text"], frame["tags"], scheduler=cluster)
+    assert arrays_of(classifier) == arrays_of(fit(TEXTS, SETS))
+    predicted = cluster.compute(classifier.predict(frame["text"])).result()
+    assert predicted.tolist() == classifier.predict(TEXTS)
+
+    arrays = dd.from_pandas(pd.Series([np.array(["a", "b"])] * len(TEXTS)), npartitions=3)
+    with pytest.raises(ValueError, match="convert-string"):
+        fit(frame["text"], arrays, scheduler=cluster)
+
+
+def test_a_small_frame_with_fields_weights_and_soft_labels(cluster):
+    rows = pd.DataFrame({"title": [text[:60] for text in TEXTS], "body": TEXTS, "label": LABELS})
+    rows["weight"], rows["good"] = np.arange(len(rows)) % 3, np.linspace(0, 1, len(rows))
+    frame, fields = dd.from_pandas(rows, npartitions=2), ["title", "body"]
+    for role, column in ("y", "label"), ("soft_labels", "good"):
+        fitted = [
+            fit(
+                own[fields],
+                max_vocabulary="auto",
+                scheduler=cluster if own is frame else None,
+                sample_weight=own["weight"],
+                **{role: own[column]},
+            )
+            for own in (frame, rows)
+        ]
+        assert arrays_of(fitted[0]) == arrays_of(fitted[1])
+
+
+def test_a_worker_killed_in_mid_training_changes_nothing(cluster):
+    killed = []
+
+    def progress(stage, done):
+        if stage == "solving" and done > 0.55 and not killed:
+            holder = max(cluster.has_what().items(), key=lambda item: len(item[1]))[0]
+            killed.append(cluster.run(os.getpid)[holder])
+            os.kill(killed[0], signal.SIGKILL)
+
+    settings = default.Settings(max_vocabulary=VOCABULARY)
+    with ClusterJob(cluster) as job:
+        feed = ListFeed(TEXTS, LABELS, part=300)
+        model = default.train(feed, None, settings, job=job, progress=progress)
+    assert killed and model.weights.tobytes() == fit(TEXTS, LABELS).model_.weights.tobytes()
