@@ -160,6 +160,26 @@ def test_cells_of_a_workbook_keep_their_types(clf):
     assert rows[3][1] is True
 
 
+def test_parquet_columns_keep_their_types(clf):
+    table = pa.table(
+        {
+            "text": pa.array(TEXTS, pa.string_view()),
+            "bytes": [b"\xff", b"", None, b"a"],
+            "time": pa.array(range(4), pa.timestamp("ns", "UTC")),
+            "map": pa.array([{1: 2.5}, None, {}, {}], pa.map_(pa.int8(), pa.float32())),
+            "nothing": pa.nulls(4),
+        }
+    )
+    pq.write_table(table, "a.parquet")
+    predict_files(clf, "a.parquet", "out.parquet", score="fruit", top="50%")
+    assert (
+        pq.read_table("out.parquet", columns=table.column_names) == pq.read_table("a.parquet")[:2]
+    )
+    for ending in ("jsonl", "csv", "xlsx"):
+        with pytest.raises(ValueError, match="bytes that are not text"):
+            predict_files(clf, "a.parquet", f"out.{ending}", keep="bytes")
+
+
 def test_shards_with_no_rows_keep_their_columns(clf):
     os.mkdir("in")
     schema = pa.schema({"id": pa.int8(), "text": pa.string()})

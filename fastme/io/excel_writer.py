@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from .excel import require
 from .source import as_text
+from .text_writer import NOT_TEXT
 
 _MAX_ROWS, _MAX_COLUMNS, _MAX_CELL = 1_048_576, 16_384, 32_767
 _TIME_FORMATS = {
@@ -54,6 +55,11 @@ class _Sheet:
 
     def _add_row(self, values: Sequence[Any]) -> None:
         for column, value in enumerate(values):
+            if isinstance(value, bytes):
+                try:
+                    value = value.decode()
+                except UnicodeDecodeError:
+                    raise ValueError(NOT_TEXT) from None
             if _is_exact_number(value) or value is None:
                 self.sheet.write(self.row, column, value)
             elif style := self._time_style(value):

@@ -12,17 +12,18 @@ GROUP_BYTES = 16 << 20
 
 @contextmanager
 def parquet_writer(file: IO[bytes], codec: str) -> Iterator[Callable[[pa.Table], None]]:
-    """The first row group sets the types; a column that is all null there is taken for text."""
+    """The first row group sets the types. If more follow, a column of nulls is taken for text."""
     held: list[pa.Table] = []
     writer, size = None, 0
 
-    def write_group() -> None:
+    def write_group(last: bool = False) -> None:
         nonlocal writer, size
         try:
             group = pa.concat_tables(held, promote_options="permissive")
             if writer is None:
                 schema = pa.schema(
-                    f.with_type(pa.string()) if f.type == pa.null() else f for f in group.schema
+                    f.with_type(pa.string()) if f.type == pa.null() and not last else f
+                    for f in group.schema
                 )
                 repeating = [f.name for f in schema if not pa.types.is_floating(f.type)]
                 writer = stack.enter_context(
@@ -51,7 +52,7 @@ def parquet_writer(file: IO[bytes], codec: str) -> Iterator[Callable[[pa.Table],
     with ExitStack() as stack:
         yield add
         if held:
-            write_group()
+            write_group(last=True)
 
 
 def codec_of(path: str) -> str:

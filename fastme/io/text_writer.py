@@ -13,6 +13,7 @@ from .source import to_json
 
 JSON = pa.json_(pa.large_string())  # values that are JSON already, written as they stand
 RECORD = "\0record"  # names a first column of unclosed JSON objects, which the others continue
+NOT_TEXT = "a kept column holds bytes that are not text; write Parquet, or leave it out"
 Piece: TypeAlias = str | pa.Array
 
 
@@ -49,7 +50,12 @@ def _lines(pieces: Sequence[Piece]) -> pa.Buffer:
 
 def _quoted(column: pa.Array, json: bool) -> pa.Array:
     """A null gives what empty text does."""
-    text = strings(column).fill_null("")
+    if column.type == pa.uuid():
+        column = pa.array([value and str(value) for value in column.to_pylist()], pa.string())
+    try:
+        text = strings(column).fill_null("")
+    except pa.ArrowInvalid:
+        raise ValueError(NOT_TEXT) from None
     if not len(text):
         return text
     offsets, data = _buffers(text)
@@ -75,6 +81,8 @@ def _json(column: pa.Array) -> pa.Array:
         text = column.storage
     elif pa.types.is_dictionary(kind):
         text = _json(column.dictionary_decode())
+    elif pa.types.is_float16(kind):
+        text = _json(column.cast(pa.float32()))
     elif pa.types.is_floating(kind):
         text = pc.if_else(pc.is_finite(column), column, None).cast(pa.large_string())
         whole = pc.equal(pc.floor(column), column).fill_null(False)

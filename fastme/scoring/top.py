@@ -65,8 +65,7 @@ def survivors(reading: Reading, shard: Shard, cut: Cut) -> Iterator[Callable[[],
         with naming(reading.name):
             if len(fields) != len(answers):
                 raise ValueError("it changed after it was scored; run the job again")
-            kept = kept.filter(chosen) if kept.num_columns else kept
-            return reading.encode(kept, answers.filter(chosen))
+            return reading.encode(_filtered(kept, chosen), answers.filter(chosen))
 
     ties, saved = cut.ties, _saved(shard)
     for parse in reading.batches():
@@ -77,6 +76,15 @@ def survivors(reading: Reading, shard: Shard, cut: Cut) -> Iterator[Callable[[],
         ties = max(0, ties - len(tied))
         yield partial(copy, parse, answers, chosen)
     shard.check_unchanged()
+
+
+def _filtered(table: pa.Table, chosen: np.ndarray) -> pa.Table:
+    try:
+        return table.filter(chosen)
+    except pa.ArrowNotImplementedError:  # string views, at any depth, can only be sliced
+        runs = np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2)
+        pieces = [table[:0], *(table[start:stop] for start, stop in runs.tolist())]
+        return pa.concat_tables(pieces).combine_chunks()
 
 
 def _save_scores(job: Job, pipeline: Pipeline, shard: Shard) -> tuple[int, bool]:
