@@ -2,6 +2,7 @@
 well cross-validation finds planted label noise: python -m bench.routing thresholds|noise"""
 
 import argparse
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -54,12 +55,15 @@ def thresholds(name: str, data: Path, threads: int | None) -> None:
 
 def noise(name: str, data: Path, threads: int | None) -> None:
     texts, labels = load(name, data=data)
-    classes, rng = sorted(set(labels)), np.random.default_rng(0)
+    classes = sorted(set(chain.from_iterable(labels) if name in MULTILABEL else labels))
+    rng = np.random.default_rng(0)
     planted = set(rng.choice(len(texts), int(NOISE * len(texts)), replace=False).tolist())
     for row in sorted(planted):
-        labels[row] = str(rng.choice([label for label in classes if label != labels[row]]))
+        own = labels[row] if name in MULTILABEL else [labels[row]]
+        other = str(rng.choice([label for label in classes if label not in own]))
+        labels[row] = [other, *own[1:]] if name in MULTILABEL else other
     suspects = fastme.TextClassifier(n_jobs=threads).cross_validate(texts, labels).suspects
-    hits = np.array([entry["row"] in planted for entry in suspects])
+    hits = np.array([row in planted for row in dict.fromkeys(entry["row"] for entry in suspects)])
     print(
         f"| {name} | {len(planted):,} | {len(hits):,} | {hits.sum() / len(planted):.0%} "
         f"| {hits.mean():.0%} | {hits[:100].sum()} |",
@@ -79,7 +83,7 @@ def main() -> None:
             thresholds(name, args.data, args.threads)
     else:
         print("| Set | Planted | Listed | Found | Listed rows that were planted | In the top 100 |")
-        for name in SETS:
+        for name in SETS + MULTILABEL:
             noise(name, args.data, args.threads)
 
 
