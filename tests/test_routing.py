@@ -110,3 +110,18 @@ def test_the_threshold_command(files, capsys):
     assert (found["rows"], found["out_of_scope_rows"]) == (1500, 100)
     held, other = fastme.Files("held.csv"), fastme.Files("other.txt")
     assert fastme.load("m").choose_threshold(held, None, 0.9, other).routing_ == found
+
+
+def test_training_for_a_precision_changes_only_the_threshold(files, capsys):
+    assert main(["train", "train.csv", "-o", "plain"]) == 0
+    command = "train train.csv -o m --precision"
+    for refused in "0.9999", "0.9 --threshold 0.5", "95":
+        assert main(f"{command} {refused}".split()) == 2
+    assert not (files / "m").exists()
+    assert main(f"{command} 0.9 --out-of-scope other.txt".split()) == 0
+    assert "1,500 held-out rows" in capsys.readouterr().err
+    clf = fastme.load("m")
+    assert clf.evaluate(*NEW).summary["accuracy_when_answered"] >= 0.9
+    assert clf.routing_["out_of_scope_rows"] == 100
+    clf.set_params(threshold=None).save("again")
+    assert (files / "again").read_bytes() == (files / "plain").read_bytes()

@@ -34,6 +34,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     measuring.add_routing(parser, "recommend a threshold for this precision")
     options.add_common(parser, labelled=True)
+    parser.add_argument(
+        "--weight", nargs=1, default=[], metavar="COL", help="with --folds: each row's weight"
+    )
     model_options.add(parser)
 
 
@@ -77,6 +80,7 @@ def _evaluate(args: argparse.Namespace) -> "Evaluation":
         raise ValueError("give a model and then labelled data, or cross-validate with --folds 5")
     flags = [flag for dest, flag in args.model_flags.items() if hasattr(args, dest)]
     flags += ["--model"] * (args.model != "maxent") + ["--seed"] * bool(args.seed)
+    flags += ["--weight"] * len(args.weight)
     if flags:
         raise ValueError(f"{flags[0]} is for training, so it needs --folds and no model file")
     model = load_model(args.data.pop(0))
@@ -99,7 +103,7 @@ def _cross_validate(args: argparse.Namespace) -> "Evaluation":
     rows = measuring.read(args)
     with training_bar() as progress:
         return cross_validate(
-            measuring.trainer(rows, given, args),
+            measuring.trainer(rows, given, args, threads=args.threads),
             rows.examples(Tokenizer()),
             Tokenizer(),
             args.folds,

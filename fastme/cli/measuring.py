@@ -40,7 +40,8 @@ def read(args: argparse.Namespace, model: "TextModel | None" = None) -> "Labelle
     from .decisions import trained_columns
 
     trained = trained_columns(model) if model else {}
-    request = Request(options.read_options(args), args.text, args.label, trained=trained)
+    weight = getattr(args, "weight", ())
+    request = Request(options.read_options(args), args.text, args.label, (), weight, trained)
     return Labelled.read(Files.of(args.data, request), model.multilabel if model else None)
 
 
@@ -54,7 +55,7 @@ def out_of_scope(args: argparse.Namespace, rows: "Labelled") -> Any:
     return texts.rename_columns(names) if names else texts
 
 
-def trainer(rows: "Labelled", given: dict[str, Any], args: argparse.Namespace) -> "Fit":
+def trainer(rows: "Labelled", given: dict[str, Any], args: argparse.Namespace, **run: Any) -> "Fit":
     """Trains on some of the rows, as `train` would on all."""
     from .kinds import KINDS
 
@@ -62,6 +63,24 @@ def trainer(rows: "Labelled", given: dict[str, Any], args: argparse.Namespace) -
 
     def fit(some: Any) -> "TextModel":
         own, train = rows.take(some), KINDS[args.model].train
-        return train(own.texts, own.targets(), dict(given), args, threads=args.threads)
+        weights = None if rows.weights is None else rows.weights[some]
+        return train(own.texts, own.targets(), dict(given), args, sample_weight=weights, **run)
 
     return fit
+
+
+def route(rows: "Labelled", given: dict[str, Any], args: argparse.Namespace) -> dict[str, Any]:
+    """The threshold for `train --precision`, by cross-validation on this machine."""
+    from ..distributed.opening import open_job
+    from ..evaluation.runs import route_by_folds
+    from ..progress import training_bar
+    from ..text.tokenizer import Tokenizer
+
+    def fit(some: Any) -> "TextModel":
+        with open_job(args.threads, args.memory, None, None) as job:
+            return trainer(rows, given, args, job=job)(some)
+
+    examples, strays = rows.examples(Tokenizer()), out_of_scope(args, rows)
+    with training_bar() as progress:
+        rest = args.precision, strays, args.seed, args.threads, progress
+        return route_by_folds(fit, examples, Tokenizer(), *rest)

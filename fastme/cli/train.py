@@ -2,9 +2,10 @@
 
 import argparse
 import sys
+from typing import Any
 
 from ..progress import training_bar
-from . import model_options, options
+from . import measuring, model_options, options
 from .kinds import KINDS
 
 
@@ -13,6 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the file to write")
     options.add_common(parser, labelled=True)
     options.add_amounts(parser)
+    measuring.add_routing(parser, "save the threshold at which this share of answers is right")
     model_options.add(parser)
     group = parser.add_argument_group("large corpora", "The model depends on none of these.")
     group.add_argument(
@@ -34,13 +36,35 @@ def run(args: argparse.Namespace) -> None:
     from ..io.writers import check_output
 
     given, files = model_options.given(args), options.files(args)
-    check_output(args.output, [*files.paths, *expand(given.get("unlabeled", []))])
+    check_output(
+        args.output, [*files.paths, *expand(given.get("unlabeled", []) + args.out_of_scope)]
+    )
     if format_of(args.output):  # as after `train -o *.csv`
         raise ValueError(f"{args.output}: that names a data file; end the model's name in .fastme")
+    if args.precision and args.threshold is not None:
+        raise ValueError("--precision chooses the threshold; leave out --threshold")
+    if args.out_of_scope and not args.precision:
+        raise ValueError("--out-of-scope needs --precision")
     args.columns = files.columns
+    data: tuple[Any, Any] = files, None
+    routing, weights = None, {}
+    if args.precision:
+        from ..evaluation.labelled import Labelled
+        from ..evaluation.routing import describe, install
+
+        rows = Labelled.read(files)
+        routing = measuring.route(rows, given, args)
+        if not (args.checkpoint or args.scheduler):  # they need files; a pipe is read only once
+            data, weights = (rows.data.texts, rows.data.targets()), {"sample_weight": rows.weights}
     with open_job(args.threads, args.memory, args.checkpoint, args.scheduler) as job:
         with training_bar() as progress:
-            model = KINDS[args.model].train(files, None, given, args, job=job, progress=progress)
+            model = KINDS[args.model].train(
+                *data, given, args, job=job, progress=progress, **weights
+            )
+        if routing:
+            model.notes["columns"] = args.columns
+            install(model, routing)
+            print(describe(routing), file=sys.stderr)
         model.save(args.output)  # before the checkpoint goes
     print(
         f"trained on {model.notes['rows']:,} rows and {len(model.classes):,} classes; "
