@@ -28,6 +28,19 @@ class TextClassifier(TextClassifierBase):
     generative : bool
         With several fields, whether trigram language models may join the blend if held-out rows
         show that they help. They make the model larger and slower.
+    word_ngrams : int
+        The most words in a term. `fastme.tune` searches this and the next six; see docs/tuning.md.
+    char_ngrams : "auto", None or (int, int)
+        The lengths of character n-grams. "auto" is (4, 4), or None on a large corpus.
+    min_df : int
+        How often a word or character n-gram must occur. Words are always kept.
+    lead : "auto", True or False
+        Whether a text's opening counts for more. "auto" tries that on long multi-label texts.
+    ngram_weight, char_weight : float
+        The weights of word and of character n-grams, a word's being 1. "auto" is 1, or 0.6 where
+        labels are fitted one by one.
+    chi2_power : float
+        A term is weighted by (1 + χ²) to this power, from 0 to 1.
     threshold : None or float
         `predict` gives None where the best probability is lower, or no term is known.
     tokenizer : None, "pretokenized" or callable
@@ -53,6 +66,13 @@ class TextClassifier(TextClassifierBase):
         max_vocabulary: int | str = "auto",
         expand: bool | str = "auto",
         generative: bool = True,
+        word_ngrams: int = default.Settings.word_ngrams,
+        char_ngrams: tuple[int, int] | str | None = "auto",
+        min_df: int = default.Settings.min_df,
+        lead: bool | str = "auto",
+        ngram_weight: float | str = "auto",
+        char_weight: float = default.Settings.char_weight,
+        chi2_power: float = default.Settings.chi2_power,
         threshold: float | None = None,
         tokenizer: Split = None,
         n_jobs: int | None = None,
@@ -69,6 +89,13 @@ class TextClassifier(TextClassifierBase):
         self.max_vocabulary = max_vocabulary
         self.expand = expand
         self.generative = generative
+        self.word_ngrams = word_ngrams
+        self.char_ngrams = char_ngrams
+        self.min_df = min_df
+        self.lead = lead
+        self.ngram_weight = ngram_weight
+        self.char_weight = char_weight
+        self.chi2_power = chi2_power
         self.threshold = threshold
         self.tokenizer = tokenizer
         self.n_jobs = n_jobs

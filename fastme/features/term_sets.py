@@ -59,14 +59,15 @@ def edge_columns(vocabularies: list[Terms]) -> list[int]:
 
 def leading(vocabularies: list[Terms], ranked: np.ndarray, count: int) -> np.ndarray:
     """bool, one a column: the edge words, and the first `count` of the columns `ranked` when each
-    bigram is preceded by its words, without which it cannot be found."""
+    n-gram is preceded by its parts, without which it cannot be found."""
     firsts, never = first_columns(vocabularies), len(ranked)
     ranks = np.full(firsts[-1], never)
     ranks[ranked] = np.arange(len(ranked))
     for terms, first in zip(vocabularies, firsts, strict=False):
-        own = ranks[first + len(terms.words) : first + terms.first_gram].copy()
-        for side in terms.pairs.T:
-            np.minimum.at(ranks, first + side, own)
+        for _ in range(terms.order - 1):
+            own = ranks[first + len(terms.words) : first + terms.first_gram].copy()
+            for side in terms.pairs.T:
+                np.minimum.at(ranks, first + side, own)
     edges = edge_columns(vocabularies)
     ranks[edges] = -1
     kept = np.zeros(len(ranks), bool)

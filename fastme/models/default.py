@@ -3,6 +3,7 @@
 docs/default-model.md gives the formulas and the reason for each constant.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -16,7 +17,7 @@ from fastme.models.holdout import Folds
 from fastme.models.joint_fit import fit_jointly
 from fastme.models.linear import LinearModel
 from fastme.models.pieces import TEXTS_UP_TO_TOKENS
-from fastme.models.recipe import Features, find_terms
+from fastme.models.recipe import GRAMS_UP_TO_TOKENS, Features, Recipe, find_terms
 from fastme.models.training_set import TrainingSet
 from fastme.progress import Progress, silent
 from fastme.shards.job import Job, job_for
@@ -31,7 +32,7 @@ FEW_CLASSES = 64  # never too many
 
 
 @dataclass(frozen=True)
-class Settings:
+class Settings(Recipe):
     C: float | str = "auto"
     class_weight: Any = None
     max_features: int | None = None
@@ -50,6 +51,7 @@ class Settings:
         most = self.max_features
         return replace(
             self,
+            **self.checked_recipe(),
             max_features=None if most is None else checks.whole("max_features", most),
             max_vocabulary=checks.vocabulary(self.max_vocabulary),
             criterion=checks.choice("criterion", self.criterion, CRITERIA),
@@ -65,7 +67,7 @@ class Settings:
         weights = self.class_weight
         if not (weights is None or isinstance(weights, str)):
             weights = [float(weights.get(name, 1)) for name in classes.tolist()]
-        apart = ("class_weight", "threshold", "tokenizer")
+        apart = ("class_weight", "threshold", "tokenizer", *self.unchanged())
         return {"class_weight": weights} | {k: v for k, v in vars(self).items() if k not in apart}
 
 
@@ -97,13 +99,23 @@ def train(
             soft=True,
             progress=progress,
         )
-        data.weights /= data.weights.max()  # only their ratios matter; this keeps the mean finite
-        data.weights /= data.weights.mean()
+        data.weights = of_mean_one(data.weights)
         return data.fit(fit, settings, unlabeled)
 
 
-def fit(data: TrainingSet, settings: Settings, unlabeled: Any = None) -> TextModel:
-    """It uses up the data's tokens."""
+def of_mean_one(weights: np.ndarray) -> np.ndarray:
+    weights = weights / weights.max()  # only their ratios matter; this keeps the mean finite
+    weights /= weights.mean()
+    return weights
+
+
+def fit(
+    data: TrainingSet,
+    settings: Settings,
+    unlabeled: Any = None,
+    cached: Callable[..., Features] | None = None,
+) -> TextModel:
+    """It uses up the data's tokens. `cached` stands in for `find_features`."""
     data.progress("counting", 0.15)
     n_classes, seed, n_tokens = len(data.classes), settings.random_state, data.n_tokens
     folds = data.folds(seed)
@@ -112,7 +124,7 @@ def fit(data: TrainingSet, settings: Settings, unlabeled: Any = None) -> TextMod
         held = folds.last_held(n_classes)
         features = Features.of(data, data.on_sample("terms", _sample_terms, settings, without=held))
     else:
-        features = _features(data, folds, settings, expansion)
+        features = (cached or find_features)(data, folds, settings, expansion)
     floats = (features.matrix.n_columns + len(data) * (not data.large)) * n_classes
     data.free_tokens()
     for terms in features.vocabularies:
@@ -134,11 +146,11 @@ def fit(data: TrainingSet, settings: Settings, unlabeled: Any = None) -> TextMod
             raise ValueError(
                 "there are too many classes and terms for expansion; leave out the unlabelled text"
             )
-        return model(**per_label.fit_per_label(data, features, folds, settings.C, seed))
+        return model(**per_label.fit_per_label(data, features, folds, settings.C, seed, settings))
     plain = not (expansion or settings.max_features or data.soft is not None)
     several = len(features.vocabularies) > 1 and n_tokens <= TEXTS_UP_TO_TOKENS
     data.texts = data.texts if settings.generative and plain and several else None
-    fields, held_scores = fit_jointly(data, features, folds, settings.C, seed, expansion)
+    fields, held_scores = fit_jointly(data, features, folds, settings.C, seed, settings, expansion)
     if data.texts is None:
         return model(**fields)
     from fastme.models.with_ngrams import add_ngrams
@@ -152,6 +164,8 @@ def _expansion(data: TrainingSet, settings: Settings, unlabeled: Any) -> "Expans
         return None
     if data.sets:
         raise ValueError("expansion and unlabelled text need one label a row, not label sets")
+    if settings.word_ngrams != 2:
+        raise ValueError("expansion and unlabelled text need word_ngrams=2")
     if data.large:
         raise ValueError("the labelled corpus is too large for expansion; raise max_vocabulary")
     from fastme.models.expansion import Expansion
@@ -160,13 +174,15 @@ def _expansion(data: TrainingSet, settings: Settings, unlabeled: Any) -> "Expans
     return Expansion(data, unlabeled, settings.random_state)
 
 
-def _features(
+def find_features(
     data: TrainingSet, folds: Folds, settings: Settings, expansion: "Expansion | None"
 ) -> Features:
     """For data that has `corpora`."""
-    terms = find_terms(data, per_label.GRAMS_UP_TO_TOKENS) if data.sets else find_terms(data)
+    grams_up_to = per_label.GRAMS_UP_TO_TOKENS if data.sets else GRAMS_UP_TO_TOKENS
+    terms = find_terms(data, settings, grams_up_to)
     features = Features.of(data, expansion.widen(terms) if expansion else terms)
-    features = per_label.with_lead_if_better(data, features, folds, settings.random_state)
+    if settings.lead == "auto":
+        features = per_label.with_lead_if_better(data, features, folds, settings.random_state)
     if not settings.max_features:
         return features
     from fastme.models.fewer_terms import select_features
@@ -177,7 +193,7 @@ def _features(
 
 
 def _sample_terms(sample: TrainingSet, settings: Settings) -> list[Terms]:
-    vocabularies = _features(
+    vocabularies = find_features(
         sample, sample.folds(settings.random_state), settings, None
     ).vocabularies
     return [replace(terms) for terms in vocabularies]  # without their tables

@@ -11,7 +11,7 @@ from fastme.maxent.dual import DualAscent, scores_of
 from fastme.maxent.problem import Problem
 from fastme.models.blend import class_scores, fit_blend
 from fastme.models.holdout import Folds
-from fastme.models.recipe import Features
+from fastme.models.recipe import Features, Recipe
 from fastme.models.training_set import TrainingSet
 from fastme.progress import Progress, silent
 
@@ -43,6 +43,7 @@ def fit_jointly(
     folds: Folds,
     c: float | str,
     seed: int,
+    recipe: Recipe,
     expansion: "Expansion | None" = None,
 ) -> tuple[dict[str, Any], np.ndarray]:
     """The fitted fields of a LinearModel, and its scores of the rows that the rounds scored.
@@ -50,7 +51,7 @@ def fit_jointly(
     evidence, contexts, n_classes = [], [], len(data.classes)
     for turn, (held, scored, last) in enumerate(folds.rounds(n_classes)):
         own = features.for_round(held, last)
-        fit = JointFit(data, own, held, seed, f"round{turn}")
+        fit = JointFit(data, own, held, seed, f"round{turn}", recipe)
         evidence.append([*fit.solve(c, scored, data.progress if last else silent), scored])
         if expansion and len(scored):
             added = expansion.weights(held, own.vocabularies, fit.weighting.scales)
@@ -88,7 +89,13 @@ class JointFit:
     """
 
     def __init__(
-        self, data: TrainingSet, features: Features, held: np.ndarray, seed: int, name: str
+        self,
+        data: TrainingSet,
+        features: Features,
+        held: np.ndarray,
+        seed: int,
+        name: str,
+        recipe: Recipe,
     ) -> None:
         self.data, self.held, self.workers = data, held, data.workers
         matrix, n_classes, counted = features.matrix, len(data.classes), data.counted_weights
@@ -99,7 +106,7 @@ class JointFit:
         self.totals = self.every.term_totals(self.workers)
         class_rows = data.class_totals(counted * ~held)
         chi2 = self.kept.best_chi2(self.kept_totals, class_rows, self.workers, class_rows.sum())
-        self.weighting = features.weigh(self.totals, chi2, self.workers)
+        self.weighting = features.weigh(self.totals, chi2, self.workers, recipe)
         costs = np.empty(len(data), np.float32)
         problem = Problem(matrix, data.labels, n_classes, costs, INTERCEPT, data.soft)
         self.solver = DualAscent(problem, self.workers, seed, None, f"{name}-dual")

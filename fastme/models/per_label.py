@@ -16,7 +16,7 @@ from fastme.models.cutoffs import calibrate
 from fastme.models.holdout import Folds
 from fastme.models.joint_fit import INTERCEPT, problem_costs
 from fastme.models.label_sets import LabelSets
-from fastme.models.recipe import Features
+from fastme.models.recipe import USUAL, Features, Recipe
 from fastme.models.training_set import TrainingSet
 from fastme.progress import silent
 from fastme.shards.matrix import Matrix
@@ -46,13 +46,13 @@ def with_lead_if_better(data: TrainingSet, features: Features, folds: Folds, see
 
     def loss(matrix: Matrix) -> float:
         own = Features(vocabularies, replace(matrix, workers=inline).copy)
-        return fit_per_label(trial, own, folds, "auto", seed)["notes"]["held_loss"]
+        return fit_per_label(trial, own, folds, "auto", seed, USUAL)["notes"]["held_loss"]
 
     return options[int(np.argmin(data.workers.map(loss, [option.matrix for option in options])))]
 
 
 def fit_per_label(
-    data: TrainingSet, features: Features, folds: Folds, c: float | str, seed: int
+    data: TrainingSet, features: Features, folds: Folds, c: float | str, seed: int, recipe: Recipe
 ) -> dict[str, Any]:
     """The fitted fields of a LinearModel. It uses up `features`."""
     n_labels, sets, workers, progress = len(data.classes), data.sets, data.workers, data.progress
@@ -71,7 +71,7 @@ def fit_per_label(
         weights = counted * ~held
         label_rows = data.class_totals(weights)
         chi2 = kept.best_chi2(kept_all.term_totals(workers), label_rows, workers, weights.sum())
-        weighting = own.weigh(every.term_totals(workers), chi2, workers, BIGRAM_SCALE)
+        weighting = own.weigh(every.term_totals(workers), chi2, workers, recipe, BIGRAM_SCALE)
         del kept, _
         problem = Problem(own.matrix, labels, n_labels, costs, INTERCEPT)
         found, scores = solve_labels(

@@ -1,6 +1,6 @@
 """The default model."""
 
-from argparse import Namespace
+from argparse import BooleanOptionalAction, Namespace
 from typing import Any
 
 from .. import options
@@ -9,6 +9,13 @@ _strength = options.checked(
     lambda text: text if text == "auto" else float(text),
     lambda value: value == "auto" or 0 < value < float("inf"),
     "'auto' or a positive number",
+)
+_lengths = options.checked(
+    lambda text: (
+        {"auto": "auto", "none": ()}[text] if text.isalpha() else tuple(map(int, text.split("-")))
+    ),
+    lambda value: value == "auto" or len(value) in (0, 2),
+    "'auto', 'none' or two lengths such as 3-5",
 )
 
 OPTIONS: dict[str, dict[str, Any]] = {
@@ -27,6 +34,25 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--expand": {"action": "store_true", "help": "learn that even without --unlabeled"},
     "--max-features": {"type": options.count, "metavar": "K", "help": "keep the K best terms"},
     "--criterion": {"choices": options.CRITERIA, "help": "for --max-features (default: mmr)"},
+    "--word-ngrams": {
+        "type": options.count,
+        "metavar": "N",
+        "help": "the most words in a term (default: 2)",
+    },
+    "--char-ngrams": {
+        "type": lambda text: _lengths(text) or None,
+        "metavar": "A-B",
+        "help": "lengths of character n-grams, or none (default: 4-4, or none on a large corpus)",
+    },
+    "--min-df": {
+        "type": options.count,
+        "metavar": "N",
+        "help": "how often an n-gram must occur (default: 2)",
+    },
+    "--lead": {"action": BooleanOptionalAction, "help": "count a text's opening for more"},
+    "--ngram-weight": {"type": float, "metavar": "W", "help": "of word n-grams; a word's is 1"},
+    "--char-weight": {"type": float, "metavar": "W", "help": "of character n-grams (default: 0.5)"},
+    "--chi2-power": {"type": float, "metavar": "P", "help": "in term weights (default: 0.2)"},
 }
 
 
