@@ -27,6 +27,7 @@ ODD = ["", "  ", "zzzqqq", "喜欢足球 股票", "Order 12 or 99, zzzqqq!", " "
 
 RECIPES = {
     "default": lambda: fastme.TextClassifier().fit(TEXTS, LABELS),
+    "trigrams": lambda: fastme.TextClassifier(word_ngrams=3).fit(TEXTS, LABELS),
     "two classes": lambda: fastme.TextClassifier().fit(TEXTS, TWO),
     "multi-label": lambda: fastme.TextClassifier().fit(TEXTS, SETS),
     "expanded": lambda: fastme.TextClassifier(expand=True).fit(TEXTS, LABELS),

@@ -2,6 +2,7 @@
 
 import pickle
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 
 import fastme
 from bench.corpora import generate
+from fastme.cli import main
 from fastme.features.terms import Terms
 from fastme.models import load_model, packing
 from fastme.models.base import describe_fields, under
@@ -35,6 +37,7 @@ def task(kind, seed):
 @cache
 def full(kind):
     clf = fastme.TextClassifier(expand=kind == "expanded", generative=False)
+    clf.set_params(word_ngrams=3 if kind == "fields" else 2)
     return clf.fit(*task(kind, 0)).model_
 
 
@@ -81,6 +84,28 @@ def test_training_rows_bring_the_confidence_back(kind):
     assert gap(rescaled[0]) < 0.1
 
 
+@pytest.mark.parametrize("more", [{}, {"max_vocabulary": 1000}], ids=["whole", "large"])
+def test_the_estimator(more, tmp_path, monkeypatch):
+    monkeypatch.setattr("fastme.shards.budget.LEAST_SCALE", 1000)
+    paths, (texts, labels) = [tmp_path / "a.fastme", tmp_path / "b.fastme"], task("classes", 1)
+    for path, run in zip(paths, [{"n_jobs": 1}, {"checkpoint": tmp_path / "state"}], strict=True):
+        clf = fastme.TextClassifier(max_size="9kB", **more, **run).fit(*task("classes", 0))
+        clf.save(path)
+    assert paths[0].read_bytes() == paths[1].read_bytes() and path.stat().st_size <= 9000
+    loaded = fastme.load(path)
+    whole = fastme.TextClassifier(**more).fit(*task("classes", 0)).score(texts, labels)
+    assert loaded.max_size == 9000 and loaded.score(texts, labels) > whole - 0.08
+    np.testing.assert_array_equal(loaded.predict_proba(texts), clf.predict_proba(texts))
+
+
+def test_the_command_leaves_room_for_a_threshold(tmp_path):
+    example, path = Path(fastme.__file__).parent / "example", tmp_path / "small.fastme"
+    assert main(["train", str(example / "train.jsonl"), "--max-size", "8kB", "-o", str(path)]) == 0
+    held_out = [str(example / "test.jsonl"), "--precision", "0.7"]
+    assert main(["threshold", str(path), *held_out, "-o", str(path)]) == 0
+    assert 4000 < path.stat().st_size <= 8000
+
+
 def test_a_model_that_fits_loses_nothing():
     assert shrink(full("classes"), "1GB").weights is full("classes").weights
 
@@ -93,8 +118,10 @@ def test_language_models_go_first():
 
 
 def test_refusals(tmp_path):
-    with pytest.raises(ValueError, match=r"max_size=500 bytes is too small.*needs \d"):
-        shrink(full("classes"), 500)
+    with pytest.raises(ValueError, match=r"max_size=2,000 bytes is too small.*needs \d"):
+        shrink(full("classes"), 2000)
+    with pytest.raises(ValueError, match="too small for any model"):
+        fastme.TextClassifier(max_size=2).fit(["a", "b"], [1, 2])
     with pytest.raises(ValueError, match="only the default model can be shrunk"):
         shrink(load_model(FOLDER / "format1/ngram.fastme"), 2000)
     small = shrink(full("classes"), 9000)

@@ -22,6 +22,8 @@ class TextClassifier(TextClassifierBase):
         How `max_features` chooses them: by marginal relevance, or as `term_scores` ranks them.
     max_vocabulary : "auto" or int
         The most terms that training considers: those in the most rows. See docs/scale.md.
+    max_size : None, int or str
+        The largest that the saved file may be, in bytes or as "2MB". See docs/small-models.md.
     expand : "auto", True or False
         Whether to learn from which words occur together. "auto" does so if `fit` is given
         unlabelled text, and False ignores such text. Held-out rows decide the amount, `expansion_`.
@@ -64,6 +66,7 @@ class TextClassifier(TextClassifierBase):
         max_features: int | None = None,
         criterion: str = default.Settings.criterion,
         max_vocabulary: int | str = "auto",
+        max_size: int | str | None = None,
         expand: bool | str = "auto",
         generative: bool = True,
         word_ngrams: int = default.Settings.word_ngrams,
@@ -87,6 +90,7 @@ class TextClassifier(TextClassifierBase):
         self.max_features = max_features
         self.criterion = criterion
         self.max_vocabulary = max_vocabulary
+        self.max_size = max_size
         self.expand = expand
         self.generative = generative
         self.word_ngrams = word_ngrams

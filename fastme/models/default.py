@@ -18,9 +18,11 @@ from fastme.models.joint_fit import fit_jointly
 from fastme.models.linear import LinearModel
 from fastme.models.pieces import TEXTS_UP_TO_TOKENS
 from fastme.models.recipe import GRAMS_UP_TO_TOKENS, Features, Recipe, find_terms
+from fastme.models.sizes import size_limit
 from fastme.models.training_set import TrainingSet
 from fastme.progress import Progress, silent
 from fastme.shards.job import Job, job_for
+from fastme.text.corpus import Corpus
 from fastme.text.tokenizer import Split, Tokenizer
 
 if TYPE_CHECKING:
@@ -38,6 +40,7 @@ class Settings(Recipe):
     max_features: int | None = None
     criterion: str = "mmr"
     max_vocabulary: int | str = "auto"
+    max_size: int | str | None = None
     expand: bool | str = "auto"
     generative: bool = True
     threshold: float | None = None
@@ -54,6 +57,7 @@ class Settings(Recipe):
             **self.checked_recipe(),
             max_features=None if most is None else checks.whole("max_features", most),
             max_vocabulary=checks.vocabulary(self.max_vocabulary),
+            max_size=None if self.max_size is None else size_limit(self.max_size),
             criterion=checks.choice("criterion", self.criterion, CRITERIA),
             expand=self.expand if isinstance(self.expand, str) else bool(self.expand),
             generative=bool(self.generative),
@@ -116,6 +120,26 @@ def fit(
     cached: Callable[..., Features] | None = None,
 ) -> TextModel:
     """It uses up the data's tokens. `cached` stands in for `find_features`."""
+    if settings.max_size is None:
+        return _fit_in_full(data, settings, unlabeled, cached)
+    from fastme.models.shrink import shrink
+
+    sample = data.on_sample("rescaling", _rescaling_rows)
+    model = _fit_in_full(data, settings, unlabeled, cached)
+    model.notes |= {"columns": data.columns} if data.columns else {}  # they take room too
+    data.progress("shrinking", 0.95)
+    return shrink(model, settings.max_size, sample, data.workers.threads)
+
+
+def _rescaling_rows(data: TrainingSet) -> list[Corpus]:
+    from fastme.models.rescaling import sample_of
+
+    return sample_of(data.corpora, len(data.classes))
+
+
+def _fit_in_full(
+    data: TrainingSet, settings: Settings, unlabeled: Any, cached: Callable[..., Features] | None
+) -> TextModel:
     data.progress("counting", 0.15)
     n_classes, seed, n_tokens = len(data.classes), settings.random_state, data.n_tokens
     folds = data.folds(seed)

@@ -28,12 +28,9 @@ def matching_factor(
     full: LinearModel, small: LinearModel, corpora: list[Corpus], workers: Workers
 ) -> float:
     """The factor that minimises the cross-entropy from the full model to the small one."""
-    n_rows, n_tokens = len(corpora[0]), sum(len(corpus.ids) for corpus in corpora)
-    if n_rows < FEWEST_ROWS:
+    if len(corpora[0]) < FEWEST_ROWS:
         return 1.0
-    count = min(MOST_ROWS, MOST_CELLS // len(full.classes), MOST_TOKENS * n_rows // (n_tokens + 1))
-    rows = np.random.default_rng(0).permutation(n_rows)[: max(count, FEWEST_ROWS)]
-    sample = [_take(corpus, rows) for corpus in corpora]
+    sample = sample_of(corpora, len(full.classes))
     target = np.exp(_logs(full, _evidence(full, sample, workers)))
     evidence = _evidence(small, sample, workers)
 
@@ -41,6 +38,14 @@ def matching_factor(
         return -(target * _logs(small, factor * evidence)).sum()
 
     return float(minimize_scalar(loss, bounds=FACTORS, options={"xatol": 0.005}).x)
+
+
+def sample_of(corpora: list[Corpus], n_classes: int) -> list[Corpus]:
+    """As many of the rows as are of use."""
+    n_rows, n_tokens = len(corpora[0]), sum(len(corpus.ids) for corpus in corpora)
+    count = min(MOST_ROWS, MOST_CELLS // n_classes, MOST_TOKENS * n_rows // (n_tokens + 1))
+    rows = np.random.default_rng(0).permutation(n_rows)[: max(count, FEWEST_ROWS)]
+    return [_take(corpus, rows) for corpus in corpora]
 
 
 def _take(corpus: Corpus, rows: np.ndarray) -> Corpus:

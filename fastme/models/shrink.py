@@ -11,15 +11,14 @@ import numpy as np
 
 from fastme.features.counts import first_columns
 from fastme.features.term_sets import edge_columns, subset
-from fastme.models import checks, packing
+from fastme.models import packing
 from fastme.models.base import Arrays, TextModel, describe_fields, prefixed
 from fastme.models.linear import LinearModel
-from fastme.models.sizes import file_size
+from fastme.models.sizes import HEADROOM, file_size, size_limit
 from fastme.parallel import Workers, blocks
 from fastme.text.corpus import Corpus
 
 WEIGHT_BITS, SCALE_BITS = 2, 2  # of a float's mantissa that are kept
-HEADROOM = 1000  # bytes, for a threshold and notes that are set later
 # A large vocabulary is cut to this share even where more would fit, which makes prediction faster.
 TERM_SHARE, FEW_TERMS = 1 / 3, 50_000
 WEIGHTS_A_BYTE = 2  # more never fit
@@ -59,7 +58,7 @@ def shrink(
     `corpora`, one a field, are training rows, or a sample of them, as its tokenizer scans them.
     With them the probabilities are rescaled to agree with the full model's.
     """
-    limit = checks.size("max_size", max_bytes)
+    limit = size_limit(max_bytes)
     if isinstance(getattr(model, "linear", model), LinearModel):
         model = replace(model, settings=model.settings | {"max_size": limit})
     if (size := file_size(model.header(), *model.describe())) + HEADROOM <= limit:

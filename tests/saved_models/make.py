@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 
 import fastme
-from fastme.models.shrink import shrink
 from fastme.store.container import FORMAT_VERSION
 
 TEXTS = ["red apple pie", "ripe red pear", "fast old car", "old red truck", "足球比赛", "喜欢足球"]
@@ -39,11 +38,6 @@ def word_order_pairs():
     return pairs(400)
 
 
-def shrunk(estimator, max_bytes):
-    estimator.model_ = shrink(estimator.model_, max_bytes)
-    return estimator
-
-
 def main():
     classifier = fastme.TextClassifier
     models = {
@@ -51,8 +45,8 @@ def main():
         "two-class": (classifier().fit(PAIRS, np.arange(6) < 2), PAIR_QUERIES),
         "multi-label": (classifier().fit(TEXTS, SETS), QUERIES),
         "expanded": (classifier().fit(TEXTS, LABELS, unlabeled=["apple tart"] * 2), QUERIES),
-        "small": (shrunk(classifier().fit(TEXTS * 2, LABELS * 2), 4000), QUERIES),
-        "small-multi-label": (shrunk(classifier().fit(TEXTS * 2, SETS * 2), 4200), QUERIES),
+        "small": (classifier(max_size=4600).fit(TEXTS * 2, LABELS * 2), QUERIES),
+        "small-multi-label": (classifier(max_size=4800).fit(TEXTS * 2, SETS * 2), QUERIES),
         "with-ngrams": (classifier().fit(*word_order_pairs()), [("a b c a", "noise")]),
         "vectorizer": (fastme.Vectorizer((1, 2), weighting="tfidf").fit(TEXTS), QUERIES),
         "wmem": (fastme.WeightedMaxEntClassifier().fit(TEXTS, SETS), QUERIES),

@@ -34,6 +34,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--expand": {"action": "store_true", "help": "learn that even without --unlabeled"},
     "--max-features": {"type": options.count, "metavar": "K", "help": "keep the K best terms"},
     "--criterion": {"choices": options.CRITERIA, "help": "for --max-features (default: mmr)"},
+    "--max-size": {"metavar": "SIZE", "help": "the largest the model file may be, such as 2MB"},
     "--word-ngrams": {
         "type": options.count,
         "metavar": "N",
