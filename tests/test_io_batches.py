@@ -50,6 +50,7 @@ def read(path, names=("text",), span=None):
 
 @settings(max_examples=400, derandomize=True)
 @given(st.lists(st.sampled_from([*'"", \n\ra', '"a"', '",\n"']), max_size=12).map("".join))
+@pytest.mark.kernels
 def test_row_ends_match_the_reference(text):
     data = text.encode()
     assert _rows.whole_lines(data) == reference.whole_lines(data)

@@ -3,6 +3,7 @@
 import json
 import random
 import warnings
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 
 import fastme
+from fastme.models import packing
 from fastme.store import container
 
 TEXTS = ["Red APPLES, red apple pie " * 9, "old red truck", "足球比赛", "a b c a noise", "zz", ""]
@@ -71,6 +73,16 @@ def alter_array(arrays: dict[str, np.ndarray], rng: random.Random) -> None:
     arrays[name] = array
 
 
+def alter_packed(arrays: dict[str, np.ndarray], rng: random.Random) -> None:
+    """A small model's arrays are zlib streams, each with a checksum of its own."""
+    name = rng.choice([name for name, array in arrays.items() if array.dtype == np.uint8])
+    inner = {name: packing._inflated(arrays[name], 1 << 20).T}
+    if rng.random() < 0.2:  # room for large numbers
+        inner[name] = np.pad(inner[name], [(0, 0), (0, 4 - inner[name].shape[1])])
+    alter_array(inner, rng)
+    arrays[name] = packing._deflated(inner[name].T, zlib.Z_RLE)
+
+
 def mutate(data: bytes, seed: int) -> bytes:
     """Changes a few values of the header or the arrays. What cannot be parsed comes back as is."""
     rng = random.Random(seed)
@@ -79,6 +91,8 @@ def mutate(data: bytes, seed: int) -> bytes:
             header, arrays = container.parse(np.frombuffer(data, np.uint8).copy())
             if rng.random() < 0.4:
                 alter_json(header, rng)
+            elif any(name.endswith("_levels") for name in arrays) and rng.random() < 0.8:
+                alter_packed(arrays, rng)
             else:
                 alter_array(arrays, rng)
             data = b"".join(container.serialize(header, arrays))

@@ -3,7 +3,6 @@
 Coverage comes from both the Python and the C.
 """
 
-import os
 import sys
 import tempfile
 from importlib import import_module
@@ -40,7 +39,6 @@ def main() -> None:
         if files.loads(path, mmap=False):
             assert files.loads(path, mmap=True)
 
-    del os.environ["LD_PRELOAD"]  # the symbolizer cannot start under it
     container._view = copy_unless_mapped
     with tempfile.TemporaryDirectory(dir=".") as folder:
         path = Path(folder, "fuzzed.fastme")
