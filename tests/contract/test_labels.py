@@ -80,7 +80,7 @@ def test_rows_sorted_by_label_train_as_well_as_shuffled_ones(subject):
     assert shuffled > 0.5 and by_label > shuffled - 0.02
 
 
-# The default model takes weights as ratios, and chooses its penalty from the number of rows.
+# The default model uses only the ratios of weights. MaxEnt has this test in its own file.
 @each(CLASSIFIERS, but=["default", "default-sets", "expanded"])
 def test_weight_three_is_three_rows(subject):
     repeated = subject.fit(TEXTS + TEXTS[:1] * 2, LABELS + LABELS[:1] * 2)
