@@ -179,7 +179,7 @@ def test_the_opening_counts_for_more_only_where_that_helps(opening, tmp_path):
 def test_ctrl_c_reaches_the_trial_of_the_opening(monkeypatch):
     given = []
 
-    def interrupted(data, features, folds, c, seed):
+    def interrupted(data, features, folds, c, seed, recipe):
         given.append(data.workers)
         raise KeyboardInterrupt
 
