@@ -28,6 +28,7 @@ def test_the_page_states_the_limits_in_the_code():
     page = (Path(__file__).parents[1] / "docs" / "limits.md").read_text("utf-8")
     sizes = [LONGEST_TEXT, labels.MOST_CLASSES, mixture_training.MOST_COMPONENTS]
     sizes += [ngrams.MOST_TOKENS, wmem.MOST_SCORES, excel_writer._MAX_ROWS, excel_writer._MAX_CELL]
+    sizes += [excel_writer._MAX_COLUMNS]
     stated = [f"{size:,}" for size in sizes]
     stated += [f"{stream.MAX_ROW_BYTES >> 20} MB", f"{stream.MAX_WHOLE_BYTES >> 30} GB"]
     assert [limit for limit in stated if f"| {limit} " not in page] == []
@@ -116,11 +117,14 @@ def test_decompression_stops_at_the_limit(limit, name, start, tmp_path, monkeypa
     assert peak < 200 << 20  # of the 1,000 MB that the file holds
 
 
-def test_rows_of_a_workbook(monkeypatch):
-    monkeypatch.setattr(excel_writer, "_MAX_ROWS", 3)
-    excel_writer.write_workbook([pa.table({"a": [1, 2]})], io.BytesIO())
-    with pytest.raises(ValueError, match="holds 3 rows; write CSV or Parquet"):
-        excel_writer.write_workbook([pa.table({"a": [1, 2, 3]})], io.BytesIO())
+@pytest.mark.parametrize(("rows", "columns"), [(1_048_576, 1), (1, 16_385)])
+def test_the_size_of_a_workbook(rows, columns):
+    table = pa.table(dict.fromkeys(map(str, range(columns)), pa.nulls(rows)))
+    with (
+        pytest.raises(ValueError, match="holds 1,048,576 rows of 16,384 cells; write CSV"),
+        excel_writer.workbook_writer(io.BytesIO()) as write,
+    ):
+        write(table)
 
 
 @each(ALL)
