@@ -56,10 +56,11 @@ def read_labelling(
     sample_weight: Any,
     class_weight: Any,
     multilabel: bool,
+    one_class: bool = False,
 ) -> tuple[Labelling, np.ndarray | None]:
     """Rows of weight zero are left out, as if they had not been given; then the rows kept follow.
 
-    `multilabel` says whether the model takes sets of labels.
+    `multilabel` says whether the model takes sets of labels, and `one_class` whether one will do.
     """
     labels, sets, soft = as_rows(labels), None, None
     if soft_labels is not None:
@@ -101,7 +102,8 @@ def read_labelling(
             f"the class {classes[soft.any(axis=0).argmin()]!r} has no share of any row"
         )
     if sets is None:
-        require_two_classes(classes)
+        if not one_class:
+            require_two_classes(classes)
     elif len(sets.rows):
         classes = sets.classes
     else:

@@ -43,6 +43,7 @@ class TrainingSet(Labelling):
     pieces: Pieces | None = None
     edges: bool = False
     scale: int = budget.USUAL_VOCABULARY
+    tokens_a_term: int = budget.SAMPLE_TOKENS_A_TERM  # times `scale`: the most of a whole corpus
     max_terms: int = 2**31 - 2  # of all fields together
     texts: Fields | None = None
     copies: np.ndarray | None = None  # how many rows have each row's text, after `folds`
@@ -64,10 +65,13 @@ class TrainingSet(Labelling):
         edges: bool = False,
         multilabel: bool = False,
         soft: bool = False,
+        batch: bool = False,
+        tokens_a_term: int = budget.SAMPLE_TOKENS_A_TERM,
         progress: Progress = silent,
     ) -> "TrainingSet":
         """`multilabel` and `soft` say what the model takes. With the `settings` of a trainer,
-        which have `max_vocabulary`, `workers` is a Job and `texts` may be a Feed or very many."""
+        which have `max_vocabulary`, `workers` is a Job and `texts` may be a Feed or very many.
+        A `batch` is one of many, so it may hold a single class, or no word."""
         job = workers if isinstance(workers, Job) and settings else None
         most = settings.max_vocabulary if job else cls.max_terms
         scale, pieces, fields, columns = budget.scale_of(most), None, None, None
@@ -91,7 +95,7 @@ class TrainingSet(Labelling):
         if n_rows > MOST_ROWS:
             raise ValueError(f"there are {n_rows:,} rows; the limit is {MOST_ROWS:,}")
         labelling, kept = read_labelling(
-            n_rows, labels, soft_labels, sample_weight, class_weight, multilabel
+            n_rows, labels, soft_labels, sample_weight, class_weight, multilabel, batch
         )
         data = cls(
             **vars(labelling),
@@ -102,12 +106,13 @@ class TrainingSet(Labelling):
             pieces=pieces if pieces is None or kept is None else pieces.take(kept),
             edges=edges,
             scale=scale,
+            tokens_a_term=tokens_a_term,
             columns=columns,
             progress=progress,
         )
         if fields is not None:
             data._scan(fields if kept is None else fields.take(kept), job)
-        if not data.n_tokens:
+        if not (data.n_tokens or batch):
             raise ValueError("the texts hold no words to learn from")
         if job:
             data._plan(job, settings)
@@ -145,7 +150,7 @@ class TrainingSet(Labelling):
 
     @property
     def sample_tokens(self) -> int:
-        return budget.SAMPLE_TOKENS_A_TERM * self.scale
+        return self.tokens_a_term * self.scale
 
     @property
     def large(self) -> bool:
