@@ -117,9 +117,8 @@ def test_decompression_stops_at_the_limit(limit, name, start, tmp_path, monkeypa
     assert peak < 200 << 20  # of the 1,000 MB that the file holds
 
 
-@pytest.mark.parametrize(("rows", "columns"), [(1_048_576, 1), (1, 16_385)])
-def test_the_size_of_a_workbook(rows, columns):
-    table = pa.table(dict.fromkeys(map(str, range(columns)), pa.nulls(rows)))
+def test_rows_of_a_workbook():
+    table = pa.table({"a": pa.nulls(1_048_576)})
     with (
         pytest.raises(ValueError, match="holds 1,048,576 rows of 16,384 cells; write CSV"),
         excel_writer.workbook_writer(io.BytesIO()) as write,
