@@ -21,7 +21,7 @@ from fastme.models.checks import size
 from fastme.parallel import offsets_of
 
 KNEE, TAIL_EXPONENT, LISTED = 10_000, 1.7, 60**3
-TOPICAL, MISLABELLED, MEAN_WORDS = 0.02, 0.05, 200
+TOPICAL, MISLABELLED, MEAN_WORDS = 0.05, 0.05, 200
 BATCH_ROWS, SHARD_BYTES = 4000, 100_000_000
 SYLLABLES = pa.array(["", *(c + v for c in "bdfgklmnprst" for v in "aeiou")])
 
