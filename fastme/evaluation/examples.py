@@ -18,7 +18,7 @@ from ..models.label_sets import (
 from ..models.labels import encode_labels
 from ..parallel import Workers, offsets_of
 from ..text.corpus import scan
-from ..text.inputs import Fields, _columns, column_names, read_fields
+from ..text.inputs import Fields, column_names, read_fields, split_columns
 from ..text.tokenizer import Tokenizer, is_missing
 
 
@@ -53,7 +53,7 @@ class Examples:
             tokenizer, fields = reader, read_fields(texts, reader)
         if not len(fields[0]):
             raise ValueError(f"there are no {'rows' if truth else 'out-of-scope rows'} to measure")
-        columns, found = _columns(texts, tokenizer), column_names(texts)
+        columns, found = split_columns(texts, tokenizer), column_names(texts)
         if names and found and found != names:
             columns = [columns[found.index(name)] for name in names]
         none = np.empty(0, np.int32)

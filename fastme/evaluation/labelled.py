@@ -13,7 +13,7 @@ from ..io.files import Files
 from ..io.labels import match_classes
 from ..io.paths import walk
 from ..models.base import TextModel
-from ..models.label_sets import _distinct
+from ..models.label_sets import distinct_sets
 from ..parallel import offsets_of
 from ..text.tokenizer import Tokenizer
 from .examples import Examples
@@ -49,7 +49,7 @@ class Labelled:
         labels = self.data.labels
         known = reader.classes.tolist() if isinstance(reader, TextModel) else sorted(labels.values)
         classes, codes = match_classes(labels, known)
-        truth = _distinct(np.array(classes, object), labels.rows, codes, "lists")
+        truth = distinct_sets(np.array(classes, object), labels.rows, codes, "lists")
         examples = Examples.of(self.data.texts, truth, self.data.multilabel, reader)
         return replace(examples, locate=self.locate)
 

@@ -29,7 +29,7 @@ class LabelSets:
         if self.form == "lists" and not keep_classes:
             present, labels = np.unique(labels, return_inverse=True)
             classes = classes[present]
-        return _distinct(classes, np.searchsorted(kept, self.rows[pairs]), labels, self.form)
+        return distinct_sets(classes, np.searchsorted(kept, self.rows[pairs]), labels, self.form)
 
 
 def as_rows(targets: Any) -> Any:
@@ -63,7 +63,7 @@ def _from_matrix(matrix: Any) -> LabelSets:
     if values.dtype.kind not in "biuf" or not ((values == 0) | (values == 1)).all():
         raise ValueError("a matrix of labels must hold only 0 and 1; pass other labels as lists")
     rows, labels = matrix.nonzero()
-    return _distinct(np.arange(matrix.shape[1]), rows, labels, "sparse" if sparse else "dense")
+    return distinct_sets(np.arange(matrix.shape[1]), rows, labels, "sparse" if sparse else "dense")
 
 
 def _from_lists(targets: Any) -> LabelSets:
@@ -77,7 +77,7 @@ def _from_lists(targets: Any) -> LabelSets:
             )
     rows = np.repeat(np.arange(len(targets)), [len(labels) for labels in targets])
     if not len(rows):
-        return _distinct(np.empty(0, object), rows, rows, "lists")
+        return distinct_sets(np.empty(0, object), rows, rows, "lists")
     classes, codes = encode_labels(list(chain.from_iterable(targets)), len(rows), rows)
     widths = set(map(len, targets))
     if classes.tolist() == [0, 1] and len(widths) == 1 and widths != {1}:
@@ -85,10 +85,12 @@ def _from_lists(targets: Any) -> LabelSets:
             "these labels look like an indicator matrix; list each row's labels by name, "
             "or from Python pass the matrix as a NumPy array"
         )
-    return _distinct(classes, rows, codes, "lists")
+    return distinct_sets(classes, rows, codes, "lists")
 
 
-def _distinct(classes: np.ndarray, rows: np.ndarray, labels: np.ndarray, form: str) -> LabelSets:
+def distinct_sets(
+    classes: np.ndarray, rows: np.ndarray, labels: np.ndarray, form: str
+) -> LabelSets:
     rows, labels = np.divmod(np.unique(rows.astype(np.int64) * len(classes) + labels), len(classes))
     return LabelSets(classes, rows.astype(np.int32), labels.astype(np.int32), form)
 

@@ -31,7 +31,7 @@ def read_fields(
     """The fields of `data`. A fitted model passes how many it has, and their names if any."""
     if isinstance(data, Fields):
         return data
-    columns, found = _columns(data, tokenizer), column_names(data)
+    columns, found = split_columns(data, tokenizer), column_names(data)
     if names and found and found != names:
         if sum(found.count(name) == 1 for name in set(names)) < len(names):
             raise ValueError(f"the model reads the columns {names}, but these are {found}")
@@ -53,7 +53,7 @@ def read_fields(
     return Fields(_texts(c, tokenizer, t, True) for c, t in zip(columns, titles, strict=True))
 
 
-def _columns(data: Any, tokenizer: Tokenizer) -> list[Any]:
+def split_columns(data: Any, tokenizer: Tokenizer) -> list[Any]:
     """Lists that are ours to keep, or columns that export Arrow data."""
     if isinstance(data, np.ndarray) and not data.ndim:
         data = data.item()
