@@ -6,6 +6,10 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 #include "dispatch.h"
 
 typedef struct {
@@ -28,6 +32,13 @@ static inline void *fm_allocate(size_t size) {
 static inline void *fm_allocate_zeros(size_t size) {
     void *data = fm_allocate(size);
     return data ? memset(data, 0, size) : NULL;
+}
+
+/* glibc keeps freed blocks of up to 32 MB for each thread that used them. */
+static inline void fm_trim_heap(void) {
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
 }
 
 /* Spare room would hide a short overrun from AddressSanitizer. */

@@ -1,4 +1,7 @@
-"""Chooses the SIMD variant of the kernels. FASTME_SIMD=base or avx2 overrides the choice."""
+"""What concerns the whole process: the heap, and the SIMD variant of the kernels.
+
+FASTME_SIMD=base or avx2 overrides the choice of variant.
+"""
 
 import os
 
@@ -7,7 +10,16 @@ cnp.import_array()
 cdef extern from "dispatch.h":
     bint fm_cpu_has_avx2()
 
+cdef extern from "buffer.h" nogil:
+    void fm_trim_heap()
+
 cdef int use_avx2 = 0
+
+
+def trim_heap():
+    """Gives freed memory back to the system."""
+    with nogil:
+        fm_trim_heap()
 
 
 def simd_variants():

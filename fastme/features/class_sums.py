@@ -51,11 +51,14 @@ def sum_by_class(
             args = own, labels, n_own, by_place[0], tokens, by_place[1]
             return matrix.call(shard, _count, *args, only=own)
 
+        matrix.job.end_stage()
         sums = [np.zeros((n_own, matrix.n_columns)) for _ in range(1 if held is None else 2)]
         busy = [shard for shard, (_, own) in enumerate(located) if len(own)]
         for pair in matrix.lanes.stream(count, busy):
             for counts, total in zip(pair, sums, strict=False):
                 add_counts(counts, total)
+            del pair, counts  # before waiting for the next
+        matrix.job.end_stage()
         return _sparse(sums)
 
     def compute() -> Pair:

@@ -201,6 +201,7 @@ class TrainingSet(Labelling):
         pieces = self.pieces
 
         def compute() -> R:
+            self.job.end_stage()
             lengths = pieces.lengths if without is None else pieces.lengths * ~without
             rows = sample_rows(self.labels, lengths, self.sample_tokens)
             rows = rows if without is None else rows[~without[rows]]
@@ -229,6 +230,7 @@ class TrainingSet(Labelling):
             rows, unknown = counter(value, self.corpora, self.workers)
             return Matrix.of(rows, self.workers, unknown)
         job, shared = self.job, self.job.share(value)
+        job.end_stage()
         found = job.keep(name, _count, [(*own, counter, shared) for own in self.pieces.located()])
         most = budget.SHARD_ENTRIES_A_TERM * self.scale
         return Matrix.dealt(job, [h for h, _ in found], [s for _, s in found], n_columns, most)

@@ -8,11 +8,13 @@ an argument of a task, alone or in a list, it is replaced by that value.
 
 import logging
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any, TypeVar
 
+from fastme import _native
 from fastme.feed import Batch, Part
 from fastme.parallel import Workers
 from fastme.shards import budget
@@ -71,6 +73,12 @@ class Job(Workers):
                 f"training needs about {needed / 1e6:,.0f} MB that cannot spill, which is over the "
                 f"budget of {self.memory / 1e6:,.0f} MB; a lower max_vocabulary needs less"
             )
+
+    def end_stage(self) -> None:
+        """What one stage of a large job has freed rarely suits the next, so the system gets it."""
+        if arrow := sys.modules.get("pyarrow"):
+            arrow.default_memory_pool().release_unused()
+        _native.trim_heap()
 
     def read(
         self, parts: Sequence[Part], task: Callable[..., tuple[Any, R]], tick: Callable[[R], None]
