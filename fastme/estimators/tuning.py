@@ -1,0 +1,80 @@
+"""`fastme.tune`."""
+
+import sys
+import time
+from dataclasses import replace
+from typing import Any
+
+from fastme.distributed.opening import is_dask, open_job
+from fastme.estimators.text_classifier import TextClassifier
+from fastme.models import checks, default
+from fastme.progress import training_bar
+from fastme.tuning import search
+from fastme.tuning.deadline import Clock
+from fastme.tuning.result import arguments
+
+
+def tune(
+    texts: Any,
+    labels: Any = None,
+    seconds: float = 10,
+    *,
+    metric: str | None = None,
+    validation: Any = None,
+    sample_weight: Any = None,
+    soft_labels: Any = None,
+    clock: Clock = time.monotonic,
+    **params: Any,
+) -> TextClassifier:
+    """A fitted `TextClassifier` with the best settings found in the time; see docs/tuning.md.
+
+    Its parameters give the same model again, and `tuning_` tells of the search.
+
+    Parameters
+    ----------
+    texts, labels, sample_weight, soft_labels
+        As for `TextClassifier.fit`.
+    seconds : float
+        The budget, from reading the texts to the final fit. Too few for one fit is a ValueError.
+    metric : None, "accuracy", "micro_f1", "macro_f1" or "log_loss"
+        None is accuracy; for sets of labels micro-F1, and for soft labels log loss.
+    validation : None, (texts, labels) or Files
+        Rows to compare settings on, in place of cross-validation. The model does not learn them.
+    clock : callable
+        Gives the time in seconds; `time.process_time` makes the budget one of CPU time.
+    **params
+        Parameters of `TextClassifier`, which the search leaves as they are.
+    """
+    if "random_state" in params:
+        params["random_state"] = checks.seed_of(params["random_state"])
+    classifier = TextClassifier(**params)
+    own = classifier.get_params(deep=False)
+    if own["scheduler"] is not None or own["checkpoint"] is not None or is_dask(texts):
+        raise ValueError(
+            "tune runs on one machine, with no scheduler, checkpoint or Dask collection; "
+            "tune on a part of the data, and fit all of it with those settings"
+        )
+    settings = default.Settings()
+    settings = replace(settings, **{name: own[name] for name in vars(settings)})
+    with open_job(own["n_jobs"], own["memory"]) as job, training_bar(bool(own["verbose"])) as bar:
+        model, result = search.tune(
+            texts,
+            labels,
+            settings,
+            job,
+            seconds=seconds,
+            metric=metric,
+            validation=validation,
+            fixed=params,
+            sample_weight=sample_weight,
+            soft_labels=soft_labels,
+            clock=clock,
+            progress=bar,
+        )
+    given = {name: value for name, value in params.items() if name in vars(settings)}
+    result.call = f"fastme.TextClassifier({arguments(given | result.changes)})"
+    classifier.set_params(**result.changes)
+    classifier.model_, classifier.tuning_ = model, result
+    if classifier.verbose:
+        print(result, file=sys.stderr)
+    return classifier

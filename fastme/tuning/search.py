@@ -1,0 +1,236 @@
+"""Fits the default, changes one setting at a time on held-out rows, and fits the winner.
+
+The default comes first: it times a fit, and it is the answer if nothing beats it in time.
+"""
+
+import time
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from fastme.evaluation.examples import Examples
+from fastme.evaluation.labelled import Labelled
+from fastme.io.files import Files
+from fastme.models import checks, default
+from fastme.models.base import TextModel
+from fastme.models.default import Settings
+from fastme.models.training_set import TrainingSet
+from fastme.progress import Progress, silent
+from fastme.shards.job import Job
+from fastme.tuning import space
+from fastme.tuning.deadline import Clock, Deadline, OutOfTime
+from fastme.tuning.metrics import METRICS, gain_of, value_of
+from fastme.tuning.result import Tuning
+from fastme.tuning.trials import (
+    FOLDS,
+    Held,
+    Split,
+    cross_validation,
+    prepared,
+    sample_of,
+    terms_of,
+)
+
+WANTED_TRIALS = 20  # fewer folds, and then fewer rows, make time for so many
+FEWEST_SAMPLED = 2000  # rows
+MOST_TOKENS = 12_000_000  # of all the splits together, which bounds their memory
+FEWEST_HELD = 30
+MOST_ROUNDS = 3
+STEP = 1.0  # the standard errors by which a change must gain for the search to go on from it
+FALSE_ALARMS = 0.1  # the chance that any candidate passes for better when none is
+SLACK, LAST_SHARE = 1.5, 0.05  # kept for the final fit: so many times its cost, and of the budget
+
+Changes = dict[str, Any]
+
+
+def tune(
+    texts: Any,
+    labels: Any,
+    settings: Settings,
+    job: Job,
+    *,
+    seconds: float,
+    metric: str | None = None,
+    validation: Any = None,
+    fixed: Collection[str] = (),
+    sample_weight: Any = None,
+    soft_labels: Any = None,
+    clock: Clock = time.monotonic,
+    progress: Progress = silent,
+) -> tuple[TextModel, Tuning]:
+    """The model that `default.train` gives for `settings` with the result's `changes`.
+
+    `validation` is Files or (texts, labels). The settings named in `fixed` are not searched.
+    """
+    deadline = Deadline(checks.positive("seconds", seconds), clock, progress)
+    settings = settings.checked()
+    if metric is not None:
+        checks.choice("metric", metric, METRICS)
+    pair = isinstance(validation, tuple | list) and len(validation) == 2
+    if not (validation is None or pair or isinstance(validation, Files)):
+        raise TypeError("validation must be a pair (texts, labels), or fastme.Files")
+    try:
+        guard = deadline.guard("fitting the default")
+        data = default.read(texts, labels, settings, job, sample_weight, soft_labels, guard)
+        usual = "micro_f1" if data.sets else "accuracy" if data.soft is None else "log_loss"
+        result = Tuning(metric or usual)
+        model = data.fit(_fit_best, settings, result, validation, fixed, deadline)
+    except OutOfTime as error:
+        raise ValueError(
+            f"{seconds:g} seconds are too few for even one fit, which got as far as "
+            f"'{error}'; allow more, or train without tuning"
+        ) from None
+    result.seconds = deadline.spent()
+    return model, result
+
+
+def _fit_best(
+    data: TrainingSet,
+    settings: Settings,
+    result: Tuning,
+    validation: Any,
+    fixed: Collection[str],
+    deadline: Deadline,
+) -> TextModel:
+    began = deadline.spent()
+    model = default.fit(prepared(data, False, data.progress), settings)
+    fit_seconds, automatic = deadline.spent() - began, space.resolved(settings, model)
+    search = Search(replace(settings, **automatic), result, deadline, fit_seconds)
+    held = None if validation is None else _validation(validation, model, data)
+    search.run(data, held, fixed)
+    changes = search.winner()
+    del search, held
+    if not changes:
+        return model
+    if data.sets and "lead" in automatic:  # as it was measured; the fit would choose afresh
+        changes = {"lead": automatic["lead"]} | changes
+    final = prepared(data, "class_weight" in changes, deadline.guard("fitting the best"))
+    try:
+        model = default.fit(final, replace(settings, **changes).checked())
+    except OutOfTime:
+        result.verdict = f"there was no time left to fit {changes}, which did better"
+        return model
+    result.changes = changes
+    return model
+
+
+def _validation(given: Any, model: TextModel, data: TrainingSet) -> Held:
+    if not isinstance(given, Files):
+        return Held.of_examples(Examples.read(given[0], given[1], model), None, data)
+    rows = Labelled.read(given, model.multilabel)
+    return Held.of_examples(rows.examples(model), rows.weights, data)
+
+
+@dataclass
+class Search:
+    start: Settings
+    result: Tuning
+    deadline: Deadline
+    fit_seconds: float  # of the default, on all the rows
+    splits: list[Split] = field(default_factory=list)
+    best: Settings = field(init=False)
+    tallies: dict[str, np.ndarray] = field(default_factory=dict)  # by the changes, spelled out
+    costs: dict[Any, float] = field(default_factory=dict)  # by `terms_of`: the longest trial
+
+    def __post_init__(self) -> None:
+        self.best = self.start
+
+    def run(self, data: TrainingSet, validation: Held | None, fixed: Collection[str]) -> None:
+        result = self.result
+        options = space.candidates(self.start, data, result.metric, fixed)
+        try:
+            self._split(data, validation)
+            if result.held_rows < FEWEST_HELD:
+                result.verdict = f"{result.held_rows} held-out rows are too few to compare settings"
+                return
+            self._tally(self.start)
+            for _ in range(MOST_ROUNDS):
+                before = self.best
+                for name, values in options.items():
+                    self._vary(name, [getattr(self.start, name), *values])
+                if self.best is before:
+                    break
+        except OutOfTime:
+            result.cut_short = True
+
+    def winner(self) -> Changes:
+        """The best changes if they gain beyond noise, allowing for how many were tried."""
+        result, changes = self.result, self._changes(self.best)
+        if len(self.tallies) < 2:
+            if result.cut_short:
+                result.verdict = "there was no time to try other settings"
+            return {}
+        result.verdict = "no other settings did better beyond noise"
+        if not changes:
+            return {}
+        gain, error = gain_of(result.metric, self._tally(self.best), self._tally(self.start))
+        needed = error * NormalDist().inv_cdf(1 - FALSE_ALARMS / (len(self.tallies) - 1))
+        result.gain, result.needed = gain, needed
+        return changes if gain > needed else {}
+
+    def _split(self, data: TrainingSet, validation: Held | None) -> None:
+        guard, seed = self._guard(), self.start.random_state
+        guard("splitting", 0)
+        spare = self.deadline.left() - self._reserve(self.start)
+        fits = spare / WANTED_TRIALS / max(self.fit_seconds, 1e-9)  # of all the rows, in a trial
+        fits = min(max(fits, FEWEST_SAMPLED / len(data)), MOST_TOKENS / data.n_tokens)
+        share = min(fits, data.sample_tokens / data.n_tokens * (0.9 if data.large else 1))
+        sample = sample_of(data, share, seed)
+        guard("splitting", 0)
+        if validation is None:
+            n_folds = FOLDS if fits >= 0.75 * FOLDS else 2 if fits >= 1.5 else 1
+            self.splits = cross_validation(sample, n_folds, seed)
+        elif sample.n_tokens:
+            self.splits = [Split(sample, validation)]
+        for split in self.splits:
+            split.data.workers = data.workers.fewer(max(1, data.workers.threads // len(self.splits)))
+        self.workers = data.workers
+        self.result.folds = 0 if validation else len(self.splits)
+        self.result.sampled_rows = len(sample) if len(sample) < len(data) else None
+        self.result.held_rows = sum(len(split.held.weights) for split in self.splits)
+
+    def _vary(self, name: str, values: list[Any]) -> None:
+        if not space.matters(name, self.best):
+            return
+        for value in values:
+            rival = replace(self.best, **{name: value})
+            gain, error = gain_of(self.result.metric, self._tally(rival), self._tally(self.best))
+            if gain > STEP * error and self._reserve(rival) < self.deadline.left():
+                self.best = rival
+
+    def _tally(self, settings: Settings) -> np.ndarray:
+        changes, metric = self._changes(settings), self.result.metric
+        if (key := repr(changes)) not in self.tallies:
+            began, guard = self.deadline.spent(), self._guard()
+
+            def measure(split: Split) -> np.ndarray | OutOfTime:
+                split.prefer(self.best)
+                try:
+                    return split.tally(settings, "class_weight" in changes, metric, guard)
+                except OutOfTime as error:  # so that no fold is left running
+                    return error
+
+            tallies = []
+            for found in self.workers.map(measure, self.splits):
+                if isinstance(found, OutOfTime):
+                    raise found
+                tallies.append(found)
+            tally = self.tallies[key] = np.sum(tallies, axis=0)
+            terms, cost = terms_of(settings), self.deadline.spent() - began
+            self.costs[terms] = max(cost, self.costs.get(terms, 1e-9))
+            self.result.trials.append((changes, float(value_of(metric, tally.sum(axis=0)))))
+        return self.tallies[key]
+
+    def _changes(self, settings: Settings) -> Changes:
+        return {k: v for k, v in vars(settings).items() if v != getattr(self.start, k)}
+
+    def _reserve(self, settings: Settings) -> float:
+        """The seconds to keep for fitting these settings on all the rows."""
+        ratio = self.costs.get(terms_of(settings), 1) / self.costs.get(terms_of(self.start), 1)
+        return SLACK * max(1, ratio) * self.fit_seconds + LAST_SHARE * self.deadline.seconds
+
+    def _guard(self) -> Progress:
+        return self.deadline.guard(f"trial {len(self.tallies) + 1}", self._reserve(self.best))
