@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from fastme.estimators.selection import TermSelector as TermSelector
     from fastme.estimators.selection import term_scores as term_scores
     from fastme.estimators.text_classifier import TextClassifier as TextClassifier
+    from fastme.estimators.tuning import tune as tune
     from fastme.estimators.vectorizer import Vectorizer as Vectorizer
     from fastme.estimators.wmem import WeightedMaxEntClassifier as WeightedMaxEntClassifier
     from fastme.io.files import Files as Files
@@ -39,6 +40,7 @@ _MODULES = {
     "load": "estimators.loading",
     "predict_files": "scoring.files",
     "term_scores": "estimators.selection",
+    "tune": "estimators.tuning",
 }
 __all__ = sorted(_MODULES)
 

@@ -20,7 +20,7 @@ LAYERS = [
     "features",
     "selection maxent generative store",
     "models",
-    "estimators distributed scoring io evaluation",
+    "estimators distributed scoring io evaluation tuning",
     "cli",
     "example",
 ]

@@ -15,10 +15,11 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from .. import __version__
-from . import evaluate, explain, info, predict, select, threshold, train
+from . import evaluate, explain, info, predict, select, threshold, train, tune
 
 _COMMANDS = {
     "train": train,
+    "tune": tune,
     "predict": predict,
     "evaluate": evaluate,
     "explain": explain,

@@ -1,6 +1,7 @@
 """The options that say what to train, for `train` and for cross-validation."""
 
 import argparse
+from collections.abc import Collection
 from typing import Any
 
 from . import options
@@ -9,8 +10,10 @@ from .kinds import KINDS
 _seed = options.checked(int, lambda value: 0 <= value < 2**32, "a whole number from 0 to 2^32 - 1")
 
 
-def add(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", choices=KINDS, default="maxent", help="default: maxent")
+def add(
+    parser: argparse.ArgumentParser, kinds: Collection[str] = KINDS, without: Collection[str] = ()
+) -> None:
+    parser.add_argument("--model", choices=kinds, default="maxent", help="default: maxent")
     parser.add_argument("--seed", type=_seed, default=0, metavar="N", help="default: 0")
     terms = parser.add_argument(
         "--max-vocabulary",
@@ -20,10 +23,11 @@ def add(parser: argparse.ArgumentParser) -> None:
         help="the most terms that training considers (default: as many as fit in 1 GB)",
     )
     flags = {terms.dest: "--max-vocabulary"}  # by dest
-    for name, kind in KINDS.items():
+    for name in kinds:
+        kind = KINDS[name]
         group = parser.add_argument_group(f"--model {name}", kind.__doc__)
         for flag, keywords in kind.OPTIONS.items():
-            if flag not in flags.values():
+            if flag not in (*flags.values(), *without):
                 flags[group.add_argument(flag, default=argparse.SUPPRESS, **keywords).dest] = flag
     parser.set_defaults(model_flags=flags)
 

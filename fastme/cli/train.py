@@ -30,17 +30,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def run(args: argparse.Namespace) -> None:
-    from ..distributed.opening import open_job
-    from ..io.paths import expand, format_of
+def check_model_output(path: str, inputs: list[str]) -> None:
+    from ..io.paths import format_of
     from ..io.writers import check_output
 
+    check_output(path, inputs)
+    if format_of(path):  # as after `train -o *.csv`
+        raise ValueError(f"{path}: that names a data file; end the model's name in .fastme")
+
+
+def run(args: argparse.Namespace) -> None:
+    from ..distributed.opening import open_job
+    from ..io.paths import expand
+
     given, files = model_options.given(args), options.files(args)
-    check_output(
+    check_model_output(
         args.output, [*files.paths, *expand(given.get("unlabeled", []) + args.out_of_scope)]
     )
-    if format_of(args.output):  # as after `train -o *.csv`
-        raise ValueError(f"{args.output}: that names a data file; end the model's name in .fastme")
     if args.precision and args.threshold is not None:
         raise ValueError("--precision chooses the threshold; leave out --threshold")
     if args.out_of_scope and not args.precision:

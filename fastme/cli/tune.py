@@ -1,4 +1,4 @@
-"""Search for better settings of the default model, within a time limit."""
+"""Search for better settings of the default model, within a time limit; those given stay."""
 
 import argparse
 import os
@@ -37,8 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--memory", metavar="SIZE", help="as for train")
     options.add_common(parser, labelled=True)
     options.add_amounts(parser)
-    group = parser.add_argument_group("settings", "Those that are given are not searched.")
-    model_options.add_one(parser, group, {f: o for f, o in maxent.OPTIONS.items() if f != "--unlabeled"})
+    model_options.add(parser, ["maxent"], without=["--unlabeled"])
 
 
 def run(args: argparse.Namespace) -> None:

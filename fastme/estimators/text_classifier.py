@@ -58,6 +58,8 @@ class TextClassifier(TextClassifierBase):
         Draws a progress bar on standard error.
     """
 
+    tuning_: Any  # set by `fastme.tune`
+
     def __init__(
         self,
         C: float | str = "auto",

@@ -89,22 +89,34 @@ def train(
 ) -> TextModel:
     settings = settings.checked()
     with job_for(job, threads) as job:
-        data = TrainingSet.read(
-            texts,
-            labels,
-            Tokenizer(settings.tokenizer),
-            job,
-            settings=settings,
-            sample_weight=sample_weight,
-            class_weight=settings.class_weight,
-            soft_labels=soft_labels,
-            edges=True,
-            multilabel=True,
-            soft=True,
-            progress=progress,
-        )
+        data = read(texts, labels, settings, job, sample_weight, soft_labels, progress)
         data.weights = of_mean_one(data.weights)
         return data.fit(fit, settings, unlabeled)
+
+
+def read(
+    texts: Any,
+    labels: Any,
+    settings: Settings,
+    job: Job,
+    sample_weight: Any,
+    soft_labels: Any,
+    progress: Progress,
+) -> TrainingSet:
+    return TrainingSet.read(
+        texts,
+        labels,
+        Tokenizer(settings.tokenizer),
+        job,
+        settings=settings,
+        sample_weight=sample_weight,
+        class_weight=settings.class_weight,
+        soft_labels=soft_labels,
+        edges=True,
+        multilabel=True,
+        soft=True,
+        progress=progress,
+    )
 
 
 def of_mean_one(weights: np.ndarray) -> np.ndarray:

@@ -117,7 +117,7 @@ def class_factors(class_weight: Any, classes: np.ndarray, totals: np.ndarray) ->
     if class_weight is None:
         return np.ones(len(classes))
     if isinstance(class_weight, str) and class_weight == "balanced":
-        return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1)
+        return totals[totals > 0].sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1)
     if not isinstance(class_weight, Mapping):
         raise ValueError(f"class_weight must be None, 'balanced' or a dict, not {class_weight!r}")
     names = classes.tolist()

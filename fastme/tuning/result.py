@@ -30,7 +30,9 @@ class Tuning:
         if self.gain:
             lines[-1] += f"; the best gains {self.gain:.4f}, and noise could give {self.needed:.4f}"
         lines.append(
-            f"chose {arguments(self.changes)}" if self.changes else f"kept the default: {self.verdict}"
+            f"chose {arguments(self.changes)}"
+            if self.changes
+            else f"kept the default: {self.verdict}"
         )
         return "\n".join([*lines, self.call] if self.call else lines)
 
@@ -38,5 +40,6 @@ class Tuning:
 def arguments(values: dict[str, Any]) -> str:
     """As Python keyword arguments; a function goes by its name."""
     return ", ".join(
-        f"{name}={getattr(value, '__name__', None) or repr(value)}" for name, value in values.items()
+        f"{name}={getattr(value, '__name__', None) or repr(value)}"
+        for name, value in values.items()
     )

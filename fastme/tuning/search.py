@@ -18,6 +18,7 @@ from fastme.models import checks, default
 from fastme.models.base import TextModel
 from fastme.models.default import Settings
 from fastme.models.training_set import TrainingSet
+from fastme.parallel import Workers
 from fastme.progress import Progress, silent
 from fastme.shards.job import Job
 from fastme.tuning import space
@@ -98,7 +99,7 @@ def _fit_best(
     began = deadline.spent()
     model = default.fit(prepared(data, False, data.progress), settings)
     fit_seconds, automatic = deadline.spent() - began, space.resolved(settings, model)
-    search = Search(replace(settings, **automatic), result, deadline, fit_seconds)
+    search = Search(replace(settings, **automatic), result, deadline, fit_seconds, data.workers)
     held = None if validation is None else _validation(validation, model, data)
     search.run(data, held, fixed)
     changes = search.winner()
@@ -113,7 +114,7 @@ def _fit_best(
     except OutOfTime:
         result.verdict = f"there was no time left to fit {changes}, which did better"
         return model
-    result.changes = changes
+    result.changes, result.verdict = changes, ""
     return model
 
 
@@ -130,6 +131,7 @@ class Search:
     result: Tuning
     deadline: Deadline
     fit_seconds: float  # of the default, on all the rows
+    workers: Workers
     splits: list[Split] = field(default_factory=list)
     best: Settings = field(init=False)
     tallies: dict[str, np.ndarray] = field(default_factory=dict)  # by the changes, spelled out
@@ -186,8 +188,9 @@ class Search:
         elif sample.n_tokens:
             self.splits = [Split(sample, validation)]
         for split in self.splits:
-            split.data.workers = data.workers.fewer(max(1, data.workers.threads // len(self.splits)))
-        self.workers = data.workers
+            split.data.workers = data.workers.fewer(
+                max(1, data.workers.threads // len(self.splits))
+            )
         self.result.folds = 0 if validation else len(self.splits)
         self.result.sampled_rows = len(sample) if len(sample) < len(data) else None
         self.result.held_rows = sum(len(split.held.weights) for split in self.splits)

@@ -16,7 +16,7 @@ def resolved(settings: Settings, model: Any) -> dict[str, Any]:
     """What the automatic settings came to on all the rows; on a part they might differ."""
     linear: LinearModel = getattr(model, "linear", model)
     terms, usual = linear.vocabularies[0], 1.0
-    if linear.weight_offsets is not None:
+    if "blend" not in linear.notes:
         usual = per_label.BIGRAM_SCALE
     found = {"C": linear.notes["C"], "lead": terms.lead, "ngram_weight": usual}
     found["char_ngrams"] = max((t.gram_range for t in linear.vocabularies), key=bool)
@@ -31,7 +31,8 @@ def candidates(
     one_label = not data.sets and data.soft is None
     long = data.n_tokens >= per_label.LONG_TEXT * len(data)
     space: dict[str, list[Any]] = {
-        "class_weight": ["balanced"] * (metric == "macro_f1" and one_label and not start.class_weight),
+        "class_weight": ["balanced"]
+        * (metric == "macro_f1" and one_label and not start.class_weight),
         "chi2_power": [0.35, 0.5, 0.1],
         "ngram_weight": [0.3, 0.6, 1.0, 1.4],
         "min_df": [1],

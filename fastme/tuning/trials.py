@@ -37,7 +37,10 @@ def prepared(data: TrainingSet, balanced: bool, progress: Progress) -> TrainingS
     """A copy for `default.fit` to use up, weighted to the last bit as `default.train` would."""
     weights = data.weights
     if balanced:
-        weights = weights * class_factors("balanced", data.classes, data.class_totals(weights))[data.labels]
+        weights = (
+            weights
+            * class_factors("balanced", data.classes, data.class_totals(weights))[data.labels]
+        )
     return replace(data, weights=default.of_mean_one(weights), progress=progress)
 
 
@@ -188,6 +191,8 @@ def cross_validation(data: TrainingSet, n_folds: int, seed: int) -> list[Split]:
         if kept.n_tokens and len(kept.members.labels):
             n_labels = len(data.classes)
             splits.append(
-                Split(kept, Held.of(out.corpora, out.members, n_labels, weights[held], data.workers))
+                Split(
+                    kept, Held.of(out.corpora, out.members, n_labels, weights[held], data.workers)
+                )
             )
     return splits

@@ -57,16 +57,21 @@ OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
-def train(texts: Any, labels: Any, given: dict[str, Any], args: Namespace, **run: Any) -> Any:
+def settings(given: dict[str, Any], args: Namespace) -> Any:
     from ...models import default
 
     if "criterion" in given and "max_features" not in given:
         raise ValueError("--criterion needs --max-features")
+    return default.Settings(threshold=args.threshold, random_state=args.seed, **given)
+
+
+def train(texts: Any, labels: Any, given: dict[str, Any], args: Namespace, **run: Any) -> Any:
+    from ...models import default
+
     unlabeled = None
     if paths := given.pop("unlabeled", None):
         from ...io.unlabeled import read_unlabeled
 
         columns = args.columns
         unlabeled = read_unlabeled(paths, options.read_options(args), columns)
-    settings = default.Settings(threshold=args.threshold, random_state=args.seed, **given)
-    return default.train(texts, labels, settings, unlabeled=unlabeled, **run)
+    return default.train(texts, labels, settings(given, args), unlabeled=unlabeled, **run)
