@@ -148,6 +148,16 @@ def test_every_budget_is_kept_or_refused():
     assert threading.active_count() == threads
 
 
+def test_folds_that_the_search_skips_confirm_its_winner(monkeypatch):
+    texts, labels = parity()
+    whole = fastme.tune(texts, labels, clock=stopped, **NARROW).tuning_
+    monkeypatch.setattr(search, "MOST_TOKENS", 5 * len(texts))
+    part = fastme.tune(texts, labels, clock=stopped, **NARROW).tuning_
+    assert (whole.folds, part.folds) == (4, 1)
+    assert part.held_rows + part.confirming_rows == whole.held_rows
+    assert part.gain == pytest.approx(whole.gain)
+
+
 def test_a_final_fit_that_overruns_leaves_the_default(monkeypatch):
     now, winner = [0.0], search.Search.winner
     monkeypatch.setattr(search.Search, "winner", lambda self: now.append(99.0) or winner(self))

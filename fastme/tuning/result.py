@@ -14,6 +14,7 @@ class Tuning:
     needed: float = 0.0  # the gain that counts as beyond noise
     folds: int = 0  # none with validation rows
     held_rows: int = 0
+    confirming_rows: int = 0  # further rows, on which only the default and the best were measured
     sampled_rows: int | None = None  # if the search used only some of the rows
     cut_short: bool = False
     seconds: float = 0.0
@@ -25,6 +26,8 @@ class Tuning:
             rows = f"{self.held_rows:,} {'held-out' if self.folds else 'validation'} rows"
             sample = f", from a sample of {self.sampled_rows:,}" if self.sampled_rows else ""
             end = "; time ran out before the rest" if self.cut_short else ""
+            if self.confirming_rows:
+                end = f", and the best with the default on {self.confirming_rows:,} more"
             lines.append(f"compared {len(self.trials)} settings on {rows}{sample}{end}")
             lines.append(f"{self.metric} of the default: {self.trials[0][1]:.4f}")
         if self.gain:

@@ -4,8 +4,10 @@ The default comes first: it times a fit, and it is the answer if nothing beats i
 """
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from statistics import NormalDist
 from typing import Any
 
@@ -133,6 +135,7 @@ class Search:
     fit_seconds: float  # of the default, on all the rows
     workers: Workers
     splits: list[Split] = field(default_factory=list)
+    unused: Iterator[Split] = field(default_factory=lambda: iter(()))  # folds the search skips
     best: Settings = field(init=False)
     tallies: dict[str, np.ndarray] = field(default_factory=dict)  # by the changes, spelled out
     costs: dict[Any, float] = field(default_factory=dict)  # by `terms_of`: the longest trial
@@ -157,6 +160,9 @@ class Search:
                     break
         except OutOfTime:
             result.cut_short = True
+            return
+        with suppress(OutOfTime):
+            self._confirm()
 
     def winner(self) -> Changes:
         """The best changes if they gain beyond noise, allowing for how many were tried."""
@@ -184,7 +190,8 @@ class Search:
         guard("splitting", 0)
         if validation is None:
             n_folds = FOLDS if fits >= 0.75 * FOLDS else 2 if fits >= 1.5 else 1
-            self.splits = cross_validation(sample, n_folds, seed)
+            self.unused = cross_validation(sample, seed)
+            self.splits = list(islice(self.unused, n_folds))
         elif sample.n_tokens:
             self.splits = [Split(sample, validation)]
         for split in self.splits:
@@ -194,6 +201,25 @@ class Search:
         self.result.folds = 0 if validation else len(self.splits)
         self.result.sampled_rows = len(sample) if len(sample) < len(data) else None
         self.result.held_rows = sum(len(split.held.weights) for split in self.splits)
+
+    def _confirm(self) -> None:
+        """Compares the best with the start on the other folds too, which lowers the noise."""
+        self.splits, guard = [], self._guard()
+        if not self._changes(self.best):
+            return
+        guard("splitting", 0)
+        for split in self.unused:
+            pair = self.start, self.best
+            for settings, tally in zip(
+                pair, [self._measure(split, s, guard) for s in pair], strict=True
+            ):
+                self._tally(settings)[:] += tally
+            self.result.confirming_rows += len(split.held.weights)
+
+    def _measure(self, split: Split, settings: Settings, guard: Progress) -> np.ndarray:
+        split.prefer(self.best)
+        balanced = "class_weight" in self._changes(settings)
+        return split.tally(settings, balanced, self.result.metric, guard)
 
     def _vary(self, name: str, values: list[Any]) -> None:
         if not space.matters(name, self.best):
@@ -210,9 +236,8 @@ class Search:
             began, guard = self.deadline.spent(), self._guard()
 
             def measure(split: Split) -> np.ndarray | OutOfTime:
-                split.prefer(self.best)
                 try:
-                    return split.tally(settings, "class_weight" in changes, metric, guard)
+                    return self._measure(split, settings, guard)
                 except OutOfTime as error:  # so that no fold is left running
                     return error
 

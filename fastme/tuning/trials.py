@@ -1,6 +1,6 @@
 """Fits on some rows and measures on others, from token ids alone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -178,21 +178,15 @@ def sample_of(data: TrainingSet, share: float, seed: int) -> TrainingSet:
     return replace(rows_of(data, np.flatnonzero(kept)), texts=None)
 
 
-def cross_validation(data: TrainingSet, n_folds: int, seed: int) -> list[Split]:
-    """The first so many of FOLDS folds, but for those with nothing to learn from or to measure."""
+def cross_validation(data: TrainingSet, seed: int) -> Iterator[Split]:
+    """FOLDS folds, but for those with nothing to learn from or to measure."""
     # The seed differs from the fit's, whose own holdout would otherwise line up with the folds.
-    folds, splits = replace(data).folds(seed + 1), []
-    weights = default.of_mean_one(data.weights)
-    for fold in range(n_folds):
+    folds, weights = replace(data).folds(seed + 1), default.of_mean_one(data.weights)
+    for fold in range(FOLDS):
         held = folds.held(fold / FOLDS, (fold + 1) / FOLDS)
         if not held.any():
             continue
         kept, out = (rows_of(data, np.flatnonzero(rows)) for rows in (~held, held))
         if kept.n_tokens and len(kept.members.labels):
-            n_labels = len(data.classes)
-            splits.append(
-                Split(
-                    kept, Held.of(out.corpora, out.members, n_labels, weights[held], data.workers)
-                )
-            )
-    return splits
+            truth = out.members, len(data.classes)
+            yield Split(kept, Held.of(out.corpora, *truth, weights[held], data.workers))
