@@ -8,6 +8,8 @@ from numpy.testing import assert_allclose
 
 import fastme
 from bench.corpora import generate
+from fastme.features.class_counts import count_by_class
+from fastme.features.counts import count_terms
 from fastme.generative import language_model
 from fastme.parallel import Workers
 from fastme.text.corpus import scan
@@ -27,7 +29,11 @@ def log_likelihoods(model, texts):
 def test_worked_example(simd, smoothing, expected):
     workers, tokenizer, scores = Workers(1), Tokenizer(), np.zeros((2, 1))
     corpus = scan(tokenizer.column(["a b", "a a"], "", False), tokenizer, workers, edges=True)
-    models = language_model.fit(corpus, np.zeros(2, np.int32), np.ones(2), 1, 2, smoothing, workers)
+    terms = language_model.find_terms(corpus, 2, workers)
+    rows, _ = count_terms([terms], [corpus], workers)
+    counts, _ = count_by_class(rows, np.zeros(2, np.int32), 1, workers, tokens=True)
+    tally = language_model.Tally(terms, counts, np.array([2.0]), None)
+    models = language_model.estimate(tally, smoothing, workers)
     models.add_scores(corpus, np.arange(3, dtype=np.int32), scores, workers)
     assert scores[0, 0] == pytest.approx(expected, abs=6e-7)
 

@@ -26,7 +26,9 @@ class MixtureClassifier(GenerativeClassifier):
         Random starts, whose log scores are averaged, and EM steps from each.
     numbers : "mask", "keep" or "drop"
         What becomes of words with a digit. "mask" gives them one placeholder, as in the paper.
-    threshold, tokenizer, n_jobs, random_state, verbose
+    max_vocabulary : "auto" or int
+        The most terms: those in the most rows. "auto" keeps all, unless the corpus is large.
+    threshold, tokenizer, n_jobs, memory, checkpoint, scheduler, random_state, verbose
         As in `TextClassifier`.
     """
 
@@ -40,9 +42,13 @@ class MixtureClassifier(GenerativeClassifier):
         n_init: int = 3,
         max_iter: int = 15,
         numbers: str = "mask",
+        max_vocabulary: int | str = "auto",
         threshold: float | None = None,
         tokenizer: Split = None,
         n_jobs: int | None = None,
+        memory: int | str | None = None,
+        checkpoint: Any = None,
+        scheduler: Any = None,
         random_state: Any = 0,
         verbose: bool = False,
     ) -> None:
@@ -53,14 +59,22 @@ class MixtureClassifier(GenerativeClassifier):
         self.n_init = n_init
         self.max_iter = max_iter
         self.numbers = numbers
+        self.max_vocabulary = max_vocabulary
         self.threshold = threshold
         self.tokenizer = tokenizer
         self.n_jobs = n_jobs
+        self.memory = memory
+        self.checkpoint = checkpoint
+        self.scheduler = scheduler
         self.random_state = random_state
         self.verbose = verbose
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, validation: tuple[Any, Any] | None = None
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        validation: tuple[Any, Any] | None = None,
     ) -> "MixtureClassifier":
         """`validation`, a tuple (texts, labels), is scored after each step and decides "auto"."""
         self._train(mixture_training, X, y, sample_weight=sample_weight, validation=validation)

@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from fastme.estimators.generative import GenerativeClassifier
-from fastme.models import ngram
+from fastme.models import ngram_training
 from fastme.text.tokenizer import Split
 
 
@@ -21,7 +21,9 @@ class NgramClassifier(GenerativeClassifier):
         Scripts written without spaces are read by character in either case.
     numbers : "mask", "keep" or "drop"
         What becomes of words with a digit.
-    threshold, tokenizer, n_jobs, verbose
+    max_vocabulary : "auto" or int
+        The most terms: those in the most rows. "auto" keeps all, unless the corpus is large.
+    threshold, tokenizer, n_jobs, memory, checkpoint, scheduler, verbose
         As in `TextClassifier`.
     """
 
@@ -32,22 +34,30 @@ class NgramClassifier(GenerativeClassifier):
         smoothing: str = "kneser-ney",
         unit: str = "word",
         numbers: str = "mask",
+        max_vocabulary: int | str = "auto",
         threshold: float | None = None,
         tokenizer: Split = None,
         n_jobs: int | None = None,
+        memory: int | str | None = None,
+        checkpoint: Any = None,
+        scheduler: Any = None,
         verbose: bool = False,
     ) -> None:
         self.order = order
         self.smoothing = smoothing
         self.unit = unit
         self.numbers = numbers
+        self.max_vocabulary = max_vocabulary
         self.threshold = threshold
         self.tokenizer = tokenizer
         self.n_jobs = n_jobs
+        self.memory = memory
+        self.checkpoint = checkpoint
+        self.scheduler = scheduler
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "NgramClassifier":
-        self._train(ngram, X, y, sample_weight=sample_weight)
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "NgramClassifier":
+        self._train(ngram_training, X, y, sample_weight=sample_weight)
         return self
 
     def perplexity(self, X: Any, y: Any = None) -> Any:

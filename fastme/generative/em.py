@@ -11,12 +11,14 @@ Absolute discounting has m = 0. Additive smoothing has D = 0, m = ε·(terms in 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from fastme.arrays import Rows, aligned_zeros
 from fastme.generative import _em
 from fastme.parallel import Workers, blocks, cut, offsets_of
+from fastme.shards.checkpoint import Checkpoint
 
 CALL_CELLS = 1 << 25  # entries × components in one kernel call
 TASK_CELLS = 1 << 20  # of a table
@@ -95,6 +97,29 @@ class Documents:
         return [runs[part] for part in blocks(len(runs), -(-len(runs) // n_parts))]
 
 
+class Sums(NamedTuple):
+    """What an E-step adds up."""
+
+    counts: np.ndarray  # float32 (rows of the tables, stride)
+    masses: np.ndarray  # float64 (stride,): each component's documents
+
+
+class Step(NamedTuple):
+    """An E-step, or without `tables` the start, whose responsibilities are random."""
+
+    n_components: int
+    seed: int
+    tables: tuple[np.ndarray, np.ndarray] | None  # log probabilities and log weights
+    beta: float
+
+    def add(self, documents: Documents, rows: slice, sums: Sums) -> float:
+        """Counts these rows. Returns their log-likelihood, without the constant."""
+        if self.tables is None:
+            _em.start(documents, rows.start, rows.stop, self.n_components, self.seed, *sums)
+            return 0.0
+        return _em.expect(documents, rows.start, rows.stop, *self.tables, self.beta, *sums)
+
+
 @dataclass
 class Problem:
     """One class, with its terms renumbered by view and then by falling count, to stay in cache.
@@ -103,13 +128,26 @@ class Problem:
     a view, usually most of its terms, share one row of the tables: the view's first, its pool.
     """
 
-    documents: Documents
-    held_out: Documents | None
     terms: np.ndarray  # int32: the column behind each row of the tables; -1 for a pool
     views: np.ndarray  # int64: where each view's rows start, and last their number
     base: np.ndarray  # float64: b for each row; 1 for a pool
     pseudo_counts: np.ndarray  # m of each view
+    constant: float = 0  # as in `Documents`
+    mean_length: float = 0
+    documents: Documents | None = None  # unless they lie in shards
+    held_out: Documents | None = None
     n_parts: int = 1  # the documents are cut into so many parts, each with its own counts
+    earlier: list[Sums] | None = None  # for each restart, those of rows that are no longer at hand
+
+
+def table_rows(terms: np.ndarray, pools: np.ndarray, views: np.ndarray) -> np.ndarray:
+    """The row (int32) of each column, given a problem's `terms` and `views` and the columns'."""
+    local, places = (
+        np.repeat(pools[:-1].astype(np.int32), np.diff(views)),
+        np.flatnonzero(terms >= 0),
+    )
+    local[terms[places]] = places
+    return local
 
 
 @dataclass
@@ -122,15 +160,18 @@ class Fit:
     components: np.ndarray  # int32
     lifts: np.ndarray  # float32
     likelihoods: np.ndarray  # (2, n_steps): of the training and held-out rows after each M-step
+    sums: Sums | None = None  # of all rows so far, if the problem has `earlier` ones
 
 
 class Run:
     """The state of EM from one start."""
 
-    def __init__(self, problem: Problem, recipe: Recipe, workers: Workers) -> None:
-        self.problem, self.recipe, self.workers = problem, recipe, workers
-        self.parts = problem.documents.calls(recipe.stride, problem.n_parts)
-        shape = (len(problem.terms), recipe.stride)
+    def __init__(
+        self, problem: Problem, recipe: Recipe, workers: Workers, restart: int = 0
+    ) -> None:
+        self.problem, self.recipe, self.workers, self.restart = problem, recipe, workers, restart
+        documents, shape = problem.documents, (len(problem.terms), recipe.stride)
+        self.parts = [[]] if documents is None else documents.calls(recipe.stride, problem.n_parts)
         self.counts = [aligned_zeros(shape) for _ in self.parts]
         self.masses = [np.zeros(recipe.stride) for _ in self.parts]
         self.log_probabilities = aligned_zeros(shape)
@@ -142,28 +183,35 @@ class Run:
             for s in blocks(end - pool - 1, TASK_CELLS // recipe.stride):
                 self.blocks.append((view, pool + 1 + s.start, pool + 1 + s.stop, recipe.discount))
 
-    def start(self, restart: int) -> None:
-        """Counts the documents under random responsibilities."""
-        documents, n = self.problem.documents, self.recipe.n_components
-        seed = (self.recipe.seed * 1_000_003 + restart) % 2**64
+    def step(self, number: int | None) -> Step:
+        """The E-step after M-step `number`, or for None the start."""
+        n, seed = self.recipe.n_components, (self.recipe.seed * 1_000_003 + self.restart) % 2**64
+        if number is None:
+            return Step(n, seed, None, 1)
+        beta = self.recipe.beta(number, self.problem.mean_length)
+        return Step(n, seed, (self.log_probabilities, self.log_weights), beta)
 
-        def count(part: int) -> None:
-            counts, masses = self.counts[part], self.masses[part]
-            for s in self.parts[part]:
-                _em.start(documents, s.start, s.stop, n, seed, counts, masses)
-
-        self.workers.map(count, range(len(self.parts)))
-
-    def expect(self, beta: float) -> float:
-        """The E-step. Returns the log-likelihood."""
-        documents, tables = self.problem.documents, (self.log_probabilities, self.log_weights)
+    def expect(self, step: Step) -> float:
+        """Counts the problem's own documents. Returns what `Step.add` does."""
+        documents = self.problem.documents
+        assert documents is not None
 
         def count(part: int) -> float:
-            sums = self.counts[part], self.masses[part]
-            runs = self.parts[part]
-            return sum(_em.expect(documents, s.start, s.stop, *tables, beta, *sums) for s in runs)
+            sums = Sums(self.counts[part], self.masses[part])
+            return sum(step.add(documents, rows, sums) for rows in self.parts[part])
 
-        return documents.constant + sum(self.workers.map(count, range(len(self.parts))))
+        return sum(self.workers.map(count, range(len(self.parts))))
+
+    def add(self, sums: Sums) -> None:
+        """They may lack the columns that pad a row of the tables."""
+        width = len(sums.masses)
+        self.counts[0][:, :width] += sums.counts
+        self.masses[0][:width] += sums.masses
+
+    def sums(self) -> Sums:
+        """A copy without the padding."""
+        n = self.recipe.n_components
+        return Sums(sum(c[:, :n] for c in self.counts), sum(m[:n] for m in self.masses))  # type: ignore[arg-type]
 
     def likelihood(self, documents: Documents) -> float:
         def score(s: slice) -> float:
@@ -224,17 +272,45 @@ class Run:
 
 
 def solve(
-    problem: Problem, recipe: Recipe, restart: int, workers: Workers, tick: Callable[[], None]
-) -> Fit:
-    """Runs EM from one random start. `tick` is called after each step, and may raise to stop."""
-    run, likelihoods = Run(problem, recipe, workers), np.zeros((2, recipe.n_steps))
-    run.start(restart)
-    for step in range(recipe.n_steps):
-        fit = run.maximise(export=step == recipe.n_steps - 1)
-        likelihoods[0, step] = run.expect(recipe.beta(step, problem.documents.mean_length))
-        if problem.held_out is not None:
-            likelihoods[1, step] = run.likelihood(problem.held_out)
+    runs: list[Run],
+    expect: Callable[[list[Step]], list[float]],
+    tick: Callable[[], None],
+    checkpoint: Checkpoint,
+    name: str,
+) -> list[Fit]:
+    """Takes the runs through EM side by side, saving each step under the name.
+
+    `expect` takes each run's step on all its documents, as `Run.expect` does. `tick` is called
+    after each step, and may raise to stop.
+    """
+    n_steps, fits = runs[0].recipe.n_steps, []
+
+    def count(number: int | None) -> np.ndarray:
+        found = expect([run.step(number) for run in runs])
+        for run in runs:
+            if run.problem.earlier:
+                run.add(run.problem.earlier[run.restart])
+        return np.add(found, [run.problem.constant for run in runs])
+
+    if saved := checkpoint.load(name):
+        first, likelihoods, states = saved
+        if first == n_steps:
+            return states
+        for run, state in zip(runs, states, strict=True):
+            run.counts, run.masses = state
+    else:
+        first, likelihoods = 0, np.zeros((len(runs), 2, n_steps))
+        count(None)
+    for step in range(first, n_steps):
+        last = step == n_steps - 1
+        fits = [fit for run in runs if (fit := run.maximise(export=last))]
+        likelihoods[:, 0, step] = count(step)
+        for run, own in zip(runs, likelihoods, strict=True):
+            if run.problem.held_out is not None:
+                own[1, step] = run.likelihood(run.problem.held_out)
+        for run, fit, own in zip(runs, fits, likelihoods, strict=False):
+            fit.likelihoods, fit.sums = own, run.sums() if run.problem.earlier else None
+        states = fits if last else [(run.counts, run.masses) for run in runs]
+        checkpoint.save(name, (step + 1, likelihoods, states))
         tick()
-    assert fit is not None
-    fit.likelihoods = likelihoods
-    return fit
+    return fits

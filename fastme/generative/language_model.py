@@ -8,6 +8,11 @@ With h′ the history h without its oldest word, and n(h) = Σ_w n(hw):
 Below the top order, Kneser-Ney counts the distinct words before an n-gram, unless it opens a text.
 The recursion ends at the add-one unigram of all classes. Word 0 is the start mark in a history, and
 the end mark when predicted. A weighted count below 1 is that fraction of a distinct word.
+
+A vocabulary may lack n-grams, as long as it has the prefix and the suffix of each that it holds.
+With L(h) the occurrences of h before a missing word or n-gram, L(h) joins both the denominator and
+the factor of P(w|h′), so each history still sums to 1. Kneser-Ney takes each occurrence of an
+n-gram within a missing longer one for a distinct word before it.
 """
 
 from dataclasses import dataclass
@@ -15,13 +20,11 @@ from functools import cached_property
 
 import numpy as np
 
-from fastme.features._class_counts import group
-from fastme.features.class_counts import count_by_class
-from fastme.features.counts import count_terms
+from fastme.features.class_counts import ClassCounts
 from fastme.features.ngrams import find_ngrams
 from fastme.features.terms import Terms
 from fastme.generative import _score
-from fastme.parallel import Workers, cut
+from fastme.parallel import Workers, cut, offsets_of
 from fastme.text._scan import Lexicon
 from fastme.text.corpus import Corpus
 
@@ -85,53 +88,71 @@ class LanguageModels:
         )
 
 
-def fit(
-    corpus: Corpus,
-    labels: np.ndarray,
-    weights: np.ndarray,
-    n_classes: int,
-    order: int,
-    smoothing: str,
-    workers: Workers,
-) -> LanguageModels:
-    """Word 0 of the corpus is the empty word. An empty row counts for nothing."""
-    pairs = find_ngrams(corpus, order, workers, edges=True)
-    terms, n_words = Terms(corpus.words, pairs, Lexicon(), order, None, True), len(corpus.words)
-    filled = np.flatnonzero(np.diff(corpus.offsets)).astype(np.int32)
-    rows, _ = count_terms([terms], [corpus], workers)
-    found, _ = count_by_class(
-        rows, labels[filled], n_classes, workers, row_ids=filled, weights=weights, tokens=True
-    )
-    del rows
-    ends = np.bincount(labels[filled], weights[filled], n_classes)
-    floor = np.append(found.term_totals(workers)[:n_words], 0) + 1
+@dataclass
+class Tally:
+    """All that one field's models are estimated from. An empty row counts for nothing."""
+
+    terms: Terms
+    counts: ClassCounts
+    ends: np.ndarray  # each class's texts
+    unknown: np.ndarray | None  # each class's words outside `terms`; None if no n-gram is missing
+
+
+def find_terms(corpus: Corpus, order: int, workers: Workers, min_df: int = 1) -> Terms:
+    """Word 0 of the corpus is the empty word."""
+    pairs = find_ngrams(corpus, order, workers, min_df=min_df, edges=True)
+    return Terms(corpus.words, pairs, Lexicon(), order, None, True)
+
+
+def estimate(tally: Tally, smoothing: str, workers: Workers) -> LanguageModels:
+    terms, found, ends, unknown = tally.terms, tally.counts, tally.ends, tally.unknown
+    floor = np.append(found.term_totals(workers)[: len(terms.words)], 0) + 1
     floor[0] += ends.sum()
+    floor[-1] += 0 if unknown is None else unknown.sum()
     floor /= floor.sum()
-    links = Links(terms)
+    links, present = Links(terms), np.flatnonzero(ends).tolist()
+    runs = list(map(slice, found.starts, found.ends))
 
-    def estimate(label: int) -> tuple[np.ndarray, np.ndarray, float]:
-        run = slice(found.starts[label], found.ends[label])
-        grams, counts = found.columns[run], found.counts[run]
-        if not len(grams):
-            return grams, np.empty((0, 2), np.float32), 0.0
-        grams, counts = np.insert(grams, 0, 0), np.insert(counts, 0, ends[label])
-        return grams, *_smooth(grams, counts, links, floor, smoothing == "kneser-ney")
+    def smooth(label: int) -> tuple[np.ndarray, np.ndarray, float]:
+        grams = np.insert(found.columns[runs[label]], 0, 0)
+        counts = np.insert(found.counts[runs[label]], 0, ends[label])
+        missed = None if unknown is None else unknown[label]
+        return grams, *_smooth(grams, counts, missed, links, floor, smoothing == "kneser-ney")
 
-    grams, values, roots = zip(*workers.map(estimate, range(n_classes)), strict=True)
-    by_gram, offsets = group(np.concatenate(grams), len(terms))
-    classes = np.repeat(np.arange(n_classes, dtype=np.int32), list(map(len, grams)))[by_gram]
-    entries = np.concatenate(values).take(by_gram, axis=0)
-    return LanguageModels(terms, np.log(floor), np.array(roots), offsets, classes, entries)
+    sizes = np.zeros(len(terms), np.int32)
+    sizes[0] = len(present)
+    for label in present:
+        sizes[found.columns[runs[label]]] += 1
+    offsets, roots = offsets_of(sizes), np.zeros(len(ends))
+    classes, values = np.empty(offsets[-1], np.int32), np.empty((offsets[-1], 2), np.float32)
+    cursors, entries = offsets[:-1].copy(), values.view(np.int64)[:, 0]  # a pair moves as one
+    for label, (grams, own, root) in zip(present, workers.stream(smooth, present), strict=True):
+        places = cursors[grams]
+        classes[places], entries[places], roots[label] = label, own.view(np.int64)[:, 0], root
+        cursors[grams] = places + 1
+    return LanguageModels(terms, np.log(floor), roots, offsets, classes, values)
 
 
 def _smooth(
-    grams: np.ndarray, counts: np.ndarray, links: Links, floor: np.ndarray, kneser_ney: bool
+    grams: np.ndarray,
+    counts: np.ndarray,
+    unknown: float | None,
+    links: Links,
+    floor: np.ndarray,
+    kneser_ney: bool,
 ) -> tuple[np.ndarray, float]:
     """The log gain and log backoff of each of a class's n-grams, and its root's log backoff."""
     orders, prefixes, suffixes = links.within(grams)
+    longer, lower = slice(orders[0].stop, None), slice(orders[-1].start)
+
+    def missing(parts: np.ndarray) -> np.ndarray:
+        """How often each n-gram is this part of one that the vocabulary lacks."""
+        return np.maximum(counts - np.bincount(parts[longer], counts[longer], len(grams)), 0)
+
+    lost = None if unknown is None else missing(prefixes)
     if kneser_ney:
-        longer, lower = slice(orders[0].stop, None), slice(orders[-1].start)
         contexts = np.bincount(suffixes[longer], np.minimum(counts[longer], 1), len(grams))
+        contexts = contexts if unknown is None else contexts + missing(suffixes)
         counts[lower] = np.where(links.opening[grams[lower]], counts[lower], contexts[lower])
     given = np.minimum(counts, DISCOUNT if kneser_ney else 1)  # to the shorter history
     kept = counts - given if kneser_ney else counts
@@ -139,6 +160,8 @@ def _smooth(
     for n, own in enumerate(orders):
         histories = prefixes[own]
         reserved = np.bincount(histories, given[own])[histories]
+        if lost is not None:
+            reserved = reserved + (lost[histories] if n else unknown)
         totals = np.bincount(histories, kept[own])[histories] + reserved
         inherited = reserved * (probabilities[suffixes[own]] if n else floor[grams[own]])
         probabilities[own] = (kept[own] + inherited) / totals

@@ -10,30 +10,43 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from threading import Event
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastme.arrays import Rows
 from fastme.features._class_counts import group
-from fastme.features.class_counts import count_by_class
-from fastme.generative import _score
-from fastme.generative.em import Documents, Fit, Problem, Recipe, solve
+from fastme.features.class_counts import ClassCounts, Members
+from fastme.features.class_sums import sum_by_class
+from fastme.generative import _score, sharded_em
+from fastme.generative.em import Documents, Fit, Problem, Recipe, Run, solve, table_rows
 from fastme.parallel import Workers, cut, offsets_of
+from fastme.shards.checkpoint import Checkpoint
+from fastme.shards.matrix import Matrix
 
 BACKGROUND_SHARE = 0.1
 PART_ENTRIES = 1 << 19  # at least, in each part of a class whose E-step is shared among threads
 MOST_PARTS = 16
+LONG_FIT = 1 << 30  # entries × components × steps; a shorter fit in memory is not saved
 SCORE_CELLS = 1 << 24  # entries × slots in one task
+
+Start = tuple[int, int]  # a class and a restart
 
 
 class Labelled(NamedTuple):
     """The rows `rows[members]`. Labels and weights have one entry for each of `rows`."""
 
-    rows: Rows
+    rows: Any  # Rows, or a Matrix in shards
     members: np.ndarray  # int32
     labels: np.ndarray  # int32
     weights: np.ndarray  # float64
+
+    def matrix(self, workers: Workers) -> Matrix:
+        return self.rows if isinstance(self.rows, Matrix) else Matrix.of(self.rows, workers)
+
+    def class_counts(self, n_classes: int, workers: Workers, name: str) -> ClassCounts:
+        members, matrix = Members(self.labels[self.members], self.members), self.matrix(workers)
+        return sum_by_class(name, matrix, members, n_classes, self.weights, tokens=True)[0]
 
     def by_class(self, n_classes: int) -> list[np.ndarray]:
         order, bounds = group(self.labels[self.members], n_classes)
@@ -86,6 +99,7 @@ class Trainer:
 
     Under discounting a class's base is 0.9 of its own relative frequencies plus 0.1 of those of all
     classes, so every column must occur; with `uniform`, plus 0.1 of the uniform distribution.
+    `counts` are the classes', if they are known. The checkpoint's names start with `name`.
     """
 
     def __init__(
@@ -97,18 +111,15 @@ class Trainer:
         workers: Workers,
         held_out: Labelled | None = None,
         uniform: bool = False,
+        counts: ClassCounts | None = None,
+        checkpoint: Checkpoint | None = None,
+        name: str = "em",
     ) -> None:
         self.views, self.recipe, self.workers = views, recipe, workers
         self._data, self._held_out = data, held_out
-        self._counts, _ = count_by_class(
-            data.rows,
-            data.labels[data.members],
-            n_classes,
-            workers,
-            row_ids=data.members,
-            weights=data.weights,
-            tokens=True,
-        )
+        self._checkpoint, self._name = checkpoint or Checkpoint(), name
+        self._sharded = isinstance(data.rows, Matrix)
+        self._counts = counts or data.class_counts(n_classes, workers, f"{name}-sums")
         self._view_of = np.repeat(np.arange(len(views) - 1), np.diff(views))
         uniform = uniform or recipe.epsilon is not None
         totals = np.ones(views[-1]) if uniform else self._counts.term_totals(workers)
@@ -120,8 +131,16 @@ class Trainer:
         prepared = workers.map(self._prepare, range(n_classes))
         self.problems = [problem for problem, _ in prepared]
         self._class_lifts = [lifts for _, lifts in prepared]
+        if self._sharded:
+            self._sizes = list(map(len, self._members))
+            filled = sharded_em.filled_rows(data.rows, data.members, f"{name}-filled")
+            texts = np.bincount(data.labels[filled], data.weights[filled], n_classes)
+            lengths = self._counts.class_totals() / np.where(texts > 0, texts, 1)
+            for problem, length in zip(self.problems, lengths.tolist(), strict=True):
+                problem.mean_length = length
+            return
         # A class that holds much of the work shares its E-step; the others take a thread each.
-        self._sizes = [len(problem.documents.rows.values) for problem in self.problems]
+        self._sizes = [len(p.documents.rows.values) for p in self.problems if p.documents]
         for problem, size in zip(self.problems, self._sizes, strict=True):
             if 3 * size > sum(self._sizes):
                 worthwhile = size // max(PART_ENTRIES, 16 * len(problem.terms))
@@ -150,39 +169,63 @@ class Trainer:
         kept = kept[np.lexsort((-counts[kept], view[kept]))]
         views = offsets_of(np.bincount(view[kept], minlength=n_views) + 1)
         places = np.arange(len(kept)) + view[kept] + 1
-        local = views.astype(np.int32)[self._view_of]
-        local[terms[kept]], log_base[terms[kept]] = places, 0
+        log_base[terms[kept]] = 0
         own_terms, own_base = np.full(views[-1], -1, np.int32), np.ones(views[-1])
         own_terms[places], own_base[places] = terms[kept], base[kept]
+        local = table_rows(own_terms, views, self.views)
 
         def gather(data: Labelled, members: list[np.ndarray]) -> Documents:
             return Documents.gather(data.rows, members[label], data.weights, local, log_base)
 
-        documents = gather(self._data, self._members)
-        held_out = gather(self._held_out, self._held_members) if self._held_out else None
         pseudo_counts = (self.recipe.epsilon or 0.0) * np.diff(self.views)
-        return Problem(documents, held_out, own_terms, views, own_base, pseudo_counts), lifted
+        problem = Problem(own_terms, views, own_base, pseudo_counts)
+        problem.held_out = gather(self._held_out, self._held_members) if self._held_out else None
+        if self._sharded:
+            problem.constant = float((counts * log_base[terms]).sum())
+        else:
+            own = problem.documents = gather(self._data, self._members)
+            problem.constant, problem.mean_length = own.constant, own.mean_length
+        return problem, lifted
 
     def solve(self, progress: Callable[[float], None] = lambda done: None) -> list[list[Fit]]:
         """A fit for each class and restart."""
         recipe, stopped, done = self.recipe, Event(), [0]
         work = max(1, sum(self._sizes) * recipe.n_restarts * recipe.n_steps)
 
-        def run(job: tuple[int, int], workers: Workers) -> Fit:
+        def run(jobs: list[Start], workers: Workers) -> list[Fit]:
+            size = sum(self._sizes[label] for label, _ in jobs)
+
             def tick() -> None:
                 if stopped.is_set():
                     raise CancelledError
-                done[0] += self._sizes[job[0]]
+                done[0] += size
                 progress(done[0] / work)
 
-            return solve(self.problems[job[0]], recipe, job[1], workers, tick)
+            runs = [Run(self.problems[c], recipe, workers, restart) for c, restart in jobs]
+            name = "{}-{}-{}".format(self._name, *jobs[0])
+            if self._sharded:
+                members = {c: self._members[c] for c, _ in jobs}
+                own = self._data.rows, members, self._data.weights, self.views
+                passes = sharded_em.Passes(*own, [c for c, _ in jobs], runs)
+                return solve(runs, passes.expect, tick, self._checkpoint, name)
+            long = size * recipe.stride * recipe.n_steps >= LONG_FIT
+            checkpoint = self._checkpoint if long else Checkpoint()
+            return solve(runs, lambda steps: [runs[0].expect(*steps)], tick, checkpoint, name)
 
         labels, restarts = range(len(self.problems)), range(recipe.n_restarts)
         jobs = [(c, r) for c in sorted(labels, key=lambda c: -self._sizes[c]) for r in restarts]
-        fits = {job: run(job, self.workers) for job in jobs if self.problems[job[0]].n_parts > 1}
+        if self._sharded:
+            cells = [len(self.problems[c].terms) * recipe.stride for c, _ in jobs]
+            shared = [jobs[own] for own in sharded_em.rounds(cells)]
+        else:
+            shared = [[job] for job in jobs if self.problems[job[0]].n_parts > 1]
+        fits: dict[Start, Fit] = {}
+        for own in shared:
+            fits |= zip(own, run(own, self.workers), strict=True)
         rest = [job for job in jobs if job not in fits]
         try:
-            fits |= zip(rest, self.workers.map(lambda job: run(job, Workers(1)), rest), strict=True)
+            found = self.workers.map(lambda job: run([job], Workers(1))[0], rest)
+            fits |= zip(rest, found, strict=True)
         finally:
             stopped.set()  # after Ctrl-C, the running jobs end at their next step
         return [[fits[c, r] for r in restarts] for c in labels]
@@ -195,14 +238,14 @@ class Trainer:
             for restart, fit in enumerate(fits[label]):
                 first = label * width + 1 + restart * n_components
                 parts.append((fit.terms, first + fit.components, fit.lifts))
-        terms, slots, lifts = map(np.concatenate, zip(*parts, strict=True))
-        order, offsets = group(terms, len(self.floor))
+        order, offsets = group(np.concatenate([part[0] for part in parts]), len(self.floor))
+        slots, lifts = (np.concatenate([part[i] for part in parts])[order] for i in (1, 2))
         return Mixtures(
             self.views,
             self._log_floor,
             np.array([[fit.log_weights for fit in own] for own in fits]),
             np.array([[fit.log_shares for fit in own] for own in fits], order="C"),
             offsets,
-            slots[order],
-            lifts[order],
+            slots,
+            lifts,
         )

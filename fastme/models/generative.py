@@ -14,6 +14,8 @@ from fastme.parallel import Workers
 
 LARGEST_MEAN_WEIGHT = 1e6
 LEAST_WEIGHT = 1e-9
+NEVER = -1e9  # the log prior of a class that has no row yet
+WHOLE_TOKENS_A_TERM = 12  # these models take less memory a token than the default one
 
 
 class Evidence(NamedTuple):
@@ -64,25 +66,36 @@ def class_indices(classes: np.ndarray, labels: Any, n_rows: int) -> np.ndarray:
     return np.array([index[label] for label in found.tolist()], np.int32)[codes]
 
 
-def as_counts(weights: np.ndarray) -> np.ndarray:
-    """Positive weights as numbers of rows. Smoothing is measured in occurrences, so weights whose
-    mean is below 1, such as shares of a whole, are scaled up to that mean."""
+def mean_weight(weights: np.ndarray) -> float:
     top = weights.max()
-    mean = (weights / top).mean() * top
-    if not 1 <= mean <= LARGEST_MEAN_WEIGHT:
-        weights = weights / mean * (1 if mean < 1 else LARGEST_MEAN_WEIGHT)
-    return np.maximum(weights, LEAST_WEIGHT)
+    return (weights / top).mean() * top
 
 
-def fitted_fields(data: TrainingSet, threshold: float | None) -> dict[str, Any]:
-    """The keyword arguments of a GenerativeModel that follow from its training set."""
-    totals = np.bincount(data.labels, data.weights)
+def row_weight(mean: float) -> float:
+    """The weight that counts as one row. Smoothing is measured in occurrences, so weights whose
+    mean is below 1, such as shares of a whole, are scaled up to that mean."""
+    return mean if mean < 1 else max(1, mean / LARGEST_MEAN_WEIGHT)
+
+
+def as_counts(weights: np.ndarray, unit: float | None = None) -> np.ndarray:
+    """Positive weights as numbers of rows."""
+    return np.maximum(weights / (unit or row_weight(mean_weight(weights))), LEAST_WEIGHT)
+
+
+def fitted_fields(
+    data: TrainingSet, threshold: float | None, totals: np.ndarray | None = None
+) -> dict[str, Any]:
+    """The keyword arguments of a GenerativeModel that follow from its training set. `totals` are
+    the classes' weights, if the set is only the last of the rows."""
+    totals = data.class_totals(data.weights) if totals is None else totals
+    log_priors = np.full(len(totals), NEVER)
+    log_priors[totals > 0] = np.log(totals[totals > 0] / totals.sum())
     return {
         "tokenizer": data.tokenizer,
         "field_names": data.field_names,
         "classes": data.classes,
         "threshold": threshold,
-        "log_priors": np.log(totals / totals.sum()),
+        "log_priors": log_priors,
     }
 
 

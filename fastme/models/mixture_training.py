@@ -1,24 +1,30 @@
 """From labelled text to a MixtureModel, choosing the number of components if asked to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from fastme.arrays import Rows
-from fastme.features.class_counts import count_by_class
+from fastme.arrays import Rows, runs
 from fastme.features.counts import count_terms, first_columns, keep_columns
+from fastme.features.term_sets import capped
 from fastme.features.terms import Terms
-from fastme.generative.em import Recipe
+from fastme.generative.em import Fit, Recipe
 from fastme.generative.mixture import Labelled, Mixtures, Trainer
 from fastme.models import checks
-from fastme.models.generative import as_counts, class_indices, fitted_fields
+from fastme.models.generative import WHOLE_TOKENS_A_TERM, as_counts, class_indices, fitted_fields
+from fastme.models.holdout import Folds
 from fastme.models.mixture import MODELS, SMOOTHINGS, Layout, MixtureModel, score
+from fastme.models.pieces import checksum
 from fastme.models.training_set import TrainingSet
 from fastme.parallel import Workers
 from fastme.progress import Progress, silent
+from fastme.shards.checkpoint import Checkpoint
 from fastme.shards.job import Job, job_for
+from fastme.shards.matrix import Matrix
+from fastme.shards.packed import Shard
+from fastme.text.corpus import Corpus
 from fastme.text.inputs import read_fields
 from fastme.text.tokenizer import Split, Tokenizer
 
@@ -27,6 +33,10 @@ PATIENCE = 3  # candidates in a row that are no better end the search
 HELD_SHARE = 0.2
 MOST_COMPONENTS = 10_000
 MOST_SLOTS = 2**31 - 1
+# Unless `max_vocabulary` is given, a large corpus has at most so many terms × components in all.
+MOST_LIFTS = 1 << 24
+LEAST_TERMS = 1 << 15
+PLANNED_COMPONENTS = 20  # for "auto"
 
 
 @dataclass(frozen=True)
@@ -63,6 +73,10 @@ class Settings:
             random_state=checks.seed_of(self.random_state),
         )
 
+    @property
+    def edges(self) -> bool:
+        return self.smoothing == "discount"
+
     def recipe(self, n_components: int) -> Recipe:
         """One component needs one step, from any start."""
         effort = (self.n_init, self.max_iter) if n_components > 1 else (1, 1)
@@ -76,7 +90,7 @@ class Settings:
 
 
 @dataclass
-class _Task:
+class Task:
     """Counts over all views, whose first columns are `firsts`."""
 
     data: Labelled
@@ -84,14 +98,19 @@ class _Task:
     firsts: np.ndarray
     layout: Layout
     log_priors: np.ndarray
+    checkpoint: Checkpoint
+    name: str = "em"  # in the checkpoint
 
-    def only(self, columns: np.ndarray, workers: Workers) -> "_Task":
+    def only(self, columns: np.ndarray, workers: Workers) -> "Task":
         """A copy with these columns, which must be rising."""
         if len(columns) == self.firsts[-1]:
             return self
 
         def narrow(data: Labelled) -> Labelled:
             old = data.rows
+            if isinstance(old, Matrix):
+                steps = [*old.steps, (_keep, old.share((old.n_columns, columns)))]
+                return data._replace(rows=replace(old, n_columns=len(columns), steps=steps))
             copies = old.ends.copy(), old.columns.copy(), old.values.copy()
             rows = Rows(old.starts.copy(), *copies, old.n_columns)
             keep_columns(rows, columns, workers)
@@ -101,28 +120,48 @@ class _Task:
         held_out = self.held_out and narrow(self.held_out)
         return replace(self, data=narrow(self.data), held_out=held_out, firsts=firsts)
 
+    def groups(self, workers: Workers) -> Iterator[tuple["Task", np.ndarray]]:
+        """The task of each mixture of a class, with the bounds of its views."""
+        for i, group in enumerate(self.layout.groups):
+            bounds = self.firsts[group.start : group.stop + 1]
+            own = self.only(np.arange(bounds[0], bounds[-1]), workers)
+            yield replace(own, name=f"{self.name}-{i}"), (bounds - bounds[0]).astype(np.int64)
+
+    def trainer(self, views: np.ndarray, recipe: Recipe, workers: Workers, **more: Any) -> Trainer:
+        n_classes = len(self.log_priors)
+        if n_classes * (1 + recipe.n_restarts * recipe.n_components) > MOST_SLOTS:
+            raise ValueError("there are too many components in all; lower n_components or n_init")
+        more |= {"checkpoint": self.checkpoint, "name": f"{self.name}-{recipe.n_components}"}
+        return Trainer(self.data, n_classes, views, recipe, workers, self.held_out, **more)
+
     def fit(
         self, recipe: Recipe, workers: Workers, progress: Callable[[float], None]
     ) -> tuple[list[Mixtures], np.ndarray]:
         """Also returns the summed log p(row | class) of both sets after each step."""
-        n_classes, groups = len(self.log_priors), self.layout.groups
-        if n_classes * (1 + recipe.n_restarts * recipe.n_components) > MOST_SLOTS:
-            raise ValueError("there are too many components in all; lower n_components or n_init")
         found, likelihoods = [], np.zeros((2, recipe.n_steps))
-        for i, group in enumerate(groups):
-            bounds = self.firsts[group.start : group.stop + 1]
-            own = self.only(np.arange(bounds[0], bounds[-1]), workers)
-            views = (bounds - bounds[0]).astype(np.int64)
-            trainer = Trainer(own.data, n_classes, views, recipe, workers, own.held_out)
-            fits = trainer.solve(lambda done, i=i: progress((i + done) / len(groups)))  # type: ignore[misc]
+        for own, views in self.groups(workers):
+            trainer = own.trainer(views, recipe, workers)
+            fits = trainer.solve(
+                lambda done: progress((len(found) + done) / len(self.layout.groups))
+            )
             found.append(trainer.assemble(fits))
-            likelihoods += sum(fit.likelihoods for own in fits for fit in own) / recipe.n_restarts
+            likelihoods += mean_likelihoods(fits)
         return found, likelihoods
 
     def mean_joint(self, data: Labelled, likelihoods: np.ndarray) -> list[float]:
         """The mean log p(row, class), the paper's equation 20 over the number of rows."""
         prior = (data.weights * self.log_priors[data.labels]).sum()
         return ((likelihoods + prior) / data.weights.sum()).tolist()
+
+
+def _keep(workers: Workers, shard: Shard, change: tuple[int, np.ndarray]) -> None:
+    shard.rows.n_columns, columns = change
+    keep_columns(shard.rows, columns, workers)
+
+
+def mean_likelihoods(fits: list[list[Fit]]) -> Any:
+    """Summed over the classes, and averaged over the restarts."""
+    return sum(fit.likelihoods for own in fits for fit in own) / len(fits[0])
 
 
 def train(
@@ -139,7 +178,6 @@ def train(
     settings = settings.checked()
     tokenizer = Tokenizer(settings.tokenizer, numbers=settings.numbers)
     with job_for(job, threads) as workers:
-        ends = settings.smoothing == "discount"
         data = TrainingSet.read(
             texts,
             labels,
@@ -147,31 +185,87 @@ def train(
             workers,
             settings=settings,
             sample_weight=sample_weight,
-            edges=ends,
+            edges=settings.edges,
+            tokens_a_term=WHOLE_TOKENS_A_TERM,
             progress=progress,
         )
         return data.fit(fit, settings, validation)
 
 
-def fit(data: TrainingSet, settings: Settings, validation: Any = None) -> MixtureModel:
-    workers, progress = data.workers, data.progress
-    data.weights = as_counts(data.weights)
-    common = fitted_fields(data, settings.threshold)
+def views_of(data: TrainingSet, settings: Settings) -> tuple[Layout, list[Corpus]]:
     layout = Layout(settings.model, settings.smoothing, len(data.corpora))
-    views = layout.views([data.corpora[i] for i in layout.used])
-    for i, view in zip(layout.used, views, strict=False):
-        if not len(view.ids):
+    return layout, layout.views([data.corpora[i] for i in layout.used])
+
+
+def require_words(data: TrainingSet, layout: Layout, tokens: Iterable[Any]) -> None:
+    """`tokens` is how many each view has."""
+    for i, count in zip(layout.used, tokens, strict=False):
+        if not count:
             name = data.field_names[i] if data.field_names else i
             raise ValueError(f"field {name!r} holds no words to learn from; leave it out")
-    vocabularies = [Terms.find(view, workers) for view in views]
-    rows, _ = count_terms(vocabularies, views, workers)
+
+
+def _most_terms(data: TrainingSet, settings: Settings) -> int | None:
+    if settings.max_vocabulary != "auto":
+        return data.max_terms
+    if not data.large:
+        return None
+    n = settings.n_components
+    recipe = settings.recipe(PLANNED_COMPONENTS if isinstance(n, str) else n)
+    fitting = MOST_LIFTS // (len(data.classes) * recipe.n_restarts * recipe.n_components)
+    return min(data.max_terms, max(fitting, LEAST_TERMS))
+
+
+def _terms(
+    data: TrainingSet, settings: Settings, most: int | None
+) -> tuple[Layout, list[Terms], list[Corpus]]:
+    layout, views = views_of(data, settings)
+    require_words(data, layout, (len(view.ids) for view in views))
+    found = [Terms.find(view, data.workers) for view in views]
+    return layout, capped(found, views, most, data.workers) if most else found, views
+
+
+def _sample_terms(sample: TrainingSet, settings: Settings, most: int) -> tuple[Layout, list[Terms]]:
+    return _terms(sample, settings, most)[:2]
+
+
+def _count(
+    value: tuple[Layout, list[Terms]], corpora: list[Corpus], workers: Workers
+) -> tuple[Rows, np.ndarray]:
+    layout, vocabularies = value
+    return count_terms(vocabularies, layout.views([corpora[i] for i in layout.used]), workers)
+
+
+def _counted(data: TrainingSet, settings: Settings) -> tuple[Layout, list[Terms], Rows | Matrix]:
+    most = _most_terms(data, settings)
+    if not data.large:
+        layout, vocabularies, views = _terms(data, settings, most)
+        return layout, vocabularies, count_terms(vocabularies, views, data.workers)[0]
+    layout, vocabularies = found = data.on_sample("terms", _sample_terms, settings, most)
+    return layout, vocabularies, data.count(_count, found, int(first_columns(vocabularies)[-1]))
+
+
+def fit(data: TrainingSet, settings: Settings, validation: Any = None) -> MixtureModel:
+    """It uses up the data's tokens."""
+    workers, progress, seed = data.workers, data.progress, settings.random_state
+    data.weights = as_counts(data.weights)
+    common = fitted_fields(data, settings.threshold)
+    progress("counting", 0.05)
+    layout, vocabularies, rows = _counted(data, settings)
     every = Labelled(rows, np.arange(len(data), dtype=np.int32), data.labels, data.weights)
     held_out = _validation_rows(validation, data, layout, vocabularies, workers)
-    task = _Task(every, held_out, first_columns(vocabularies), layout, common["log_priors"])
+    firsts = first_columns(vocabularies)
+    task = Task(every, held_out, firsts, layout, common["log_priors"], data.checkpoint)
+    if held_out and data.checkpoint.wanted:  # its identity covers only the training rows
+        entries = runs(held_out.rows.starts, held_out.rows.sizes)
+        parts = held_out.rows.columns[entries], held_out.rows.values[entries], held_out.rows.sizes
+        task.name += f"-{checksum([*parts, held_out.labels]):x}"
+    folds = data.folds(seed) if settings.n_components == "auto" and not held_out else None
+    data.free_tokens()
 
     notes: dict[str, Any] = {"n_components": settings.n_components}
     if settings.n_components == "auto":
-        trial = task if held_out else _split(task, data, settings.random_state, workers)
+        trial = _split(task, folds, workers) if folds else task
         errors = _validation_errors(trial, settings, workers, progress)
         notes = {"n_components": min(errors, key=errors.__getitem__, default=1)}
         notes["validation_errors"] = [list(pair) for pair in errors.items()]
@@ -207,36 +301,39 @@ def _validation_rows(
     return Labelled(rows, np.arange(len(rows), dtype=np.int32), labels, np.ones(len(rows)))
 
 
-def _split(task: _Task, data: TrainingSet, seed: int, workers: Workers) -> _Task:
+def _split(task: Task, folds: Folds, workers: Workers) -> Task:
     """Holds out some rows, and drops the terms that only they have."""
-    folds = data.folds(seed)
-    held, rows = folds.held(0, HELD_SHARE), task.data.rows
-    kept = np.flatnonzero(~held).astype(np.int32)
-    scored = np.flatnonzero(held & folds.original)
-    seen, _ = count_by_class(rows, np.zeros(len(kept), np.int32), 1, workers, row_ids=kept)
-    task = replace(task, data=task.data._replace(members=kept))
+    held = folds.held(0, HELD_SHARE)
+    kept = task.data._replace(members=np.flatnonzero(~held).astype(np.int32))
+    seen = kept._replace(labels=np.zeros_like(kept.labels)).class_counts(1, workers, "trial-terms")
+    task = replace(task, data=kept, name="trial")
     task = task.only(np.flatnonzero(seen.term_totals(workers)), workers)
-    rows = task.data.rows
-    rows = replace(rows, starts=rows.starts[scored], ends=rows.ends[scored])
-    members = np.arange(len(scored), dtype=np.int32)
-    return replace(
-        task, held_out=Labelled(rows, members, data.labels[scored], data.weights[scored])
-    )
+    scored = np.flatnonzero(held & folds.original).astype(np.int32)
+    return replace(task, held_out=task.data._replace(members=scored))
+
+
+def _predict(
+    workers: Workers, shard: Shard, rows: np.ndarray, model: tuple[list[Mixtures], np.ndarray]
+) -> np.ndarray:
+    mixtures, log_priors = model
+    return (score(mixtures, shard.rows.take(rows), workers) + log_priors).argmax(axis=1)
 
 
 def _validation_errors(
-    task: _Task, settings: Settings, workers: Workers, progress: Progress
+    task: Task, settings: Settings, workers: Workers, progress: Progress
 ) -> dict[int, float]:
     """The error of each number of components tried; none if no row could be held out."""
-    held_out, task = task.held_out, replace(task, held_out=None)
+    held_out, task = task.held_out, replace(task, held_out=None, name=f"{task.name}-trial")
     errors: dict[int, float] = {}
     if held_out is None or not len(held_out.members):
         return errors
+    matrix, rows = held_out.matrix(workers), held_out.members
     for i, n in enumerate(CANDIDATES):
         progress(f"trying {n} components", 0.1 + 0.6 * i / len(CANDIDATES))
         mixtures, _ = task.fit(settings.recipe(n), workers, lambda done: None)
-        predicted = (score(mixtures, held_out.rows, workers) + task.log_priors).argmax(axis=1)
-        errors[n] = float(np.average(predicted != held_out.labels, weights=held_out.weights))
+        predicted = matrix.by_row(_predict, rows, (mixtures, task.log_priors))
+        wrong = predicted != held_out.labels[rows]
+        errors[n] = float(np.average(wrong, weights=held_out.weights[rows]))
         if i - np.argmin(list(errors.values())) >= PATIENCE:
             break
     return errors

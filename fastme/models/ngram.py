@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastme.generative import arpa, language_model
+from fastme.generative import arpa
 from fastme.generative.language_model import SMOOTHINGS, LanguageModels
 from fastme.generative.sequences import SPACE, characters, count_marked, id_of
 from fastme.models import checks
@@ -14,20 +14,15 @@ from fastme.models.base import Arrays, describe_fields, expect, prefixed, restor
 from fastme.models.generative import (
     Evidence,
     GenerativeModel,
-    as_counts,
     check_lists,
     class_indices,
     expect_finite,
-    fitted_fields,
 )
-from fastme.models.training_set import TrainingSet
 from fastme.parallel import Workers
-from fastme.progress import Progress, silent
-from fastme.shards.job import Job, job_for
 from fastme.store.atomic import replacing
 from fastme.text.corpus import Corpus, scan
 from fastme.text.inputs import read_fields
-from fastme.text.tokenizer import Split, Tokenizer
+from fastme.text.tokenizer import Split
 
 UNITS = ("word", "char")
 HIGHEST_ORDER = 5
@@ -155,41 +150,3 @@ class NgramModel(GenerativeModel):
             fields.append(models)
         log_priors = expect_finite(arrays, "log_priors", np.float64, (n_classes,))
         return cls(fields=fields, log_priors=log_priors, **common)
-
-
-def train(
-    texts: Any,
-    labels: Any,
-    settings: Settings,
-    *,
-    sample_weight: Any = None,
-    threads: int | None = None,
-    job: Job | None = None,
-    progress: Progress = silent,
-) -> NgramModel:
-    settings = settings.checked()
-    tokenizer = Tokenizer(settings.tokenizer, numbers=settings.numbers)
-    with job_for(job, threads) as workers:
-        data = TrainingSet.read(
-            texts,
-            labels,
-            tokenizer,
-            workers,
-            settings=settings,
-            sample_weight=sample_weight,
-            edges=True,
-            progress=progress,
-        )
-        return data.fit(fit, settings)
-
-
-def fit(data: TrainingSet, settings: Settings) -> NgramModel:
-    workers, progress, fields = data.workers, data.progress, []
-    data.weights = as_counts(data.weights)
-    for i, corpus in enumerate(data.corpora):
-        progress("counting", 0.1 + 0.9 * i / len(data.corpora))
-        corpus = characters(corpus) if settings.unit == "char" else corpus
-        rows = corpus, data.labels, data.weights, len(data.classes)
-        fields.append(language_model.fit(*rows, settings.order, settings.smoothing, workers))
-    common = fitted_fields(data, settings.threshold)
-    return NgramModel(fields=fields, settings=settings.describe(), **common)

@@ -77,11 +77,13 @@ def add_ngrams(
     texts, n_classes = data.texts, len(data.classes)
     if texts is None or len(held_scores) < FEWEST_ROWS:
         return linear
+    from fastme.models import ngram_training
+
     settings = ngram.Settings(order=ORDER, tokenizer=data.tokenizer.split)
 
     def fit(rows: np.ndarray) -> ngram.NgramModel:
         chosen = texts.take(rows), data.labels[rows], settings
-        return ngram.train(
+        return ngram_training.train(
             *chosen, sample_weight=data.counted_weights[rows], threads=workers.threads
         )
 

@@ -13,7 +13,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
 
 
 def train(texts: Any, labels: Any, given: dict[str, Any], args: Namespace, **run: Any) -> Any:
-    from ...models import ngram
+    from ...models import ngram_training
 
-    settings = ngram.Settings(threshold=args.threshold, **given)
-    return ngram.train(texts, labels, settings, **run)
+    settings = ngram_training.Settings(threshold=args.threshold, **given)
+    return ngram_training.train(texts, labels, settings, **run)

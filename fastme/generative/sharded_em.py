@@ -1,0 +1,98 @@
+"""E-steps on documents that lie in shards. One read of a shard serves many classes and restarts."""
+
+from typing import Any
+
+import numpy as np
+
+from fastme.arrays import aligned_zeros
+from fastme.generative.em import Documents, Run, Step, Sums, table_rows
+from fastme.parallel import Workers
+from fastme.shards.matrix import Matrix
+from fastme.shards.packed import Shard
+
+ROUND_CELLS = 1 << 24  # of the tables of all the runs that share their passes
+
+
+def rounds(cells: list[int]) -> list[slice]:
+    """Which runs, whose tables have so many cells, go through EM together."""
+    found, first, total = [], 0, 0
+    for i, size in enumerate(cells):
+        if total and total + size > ROUND_CELLS:
+            found.append(slice(first, i))
+            first, total = i, 0
+        total += size
+    return [*found, slice(first, len(cells))]
+
+
+def filled_rows(matrix: Matrix, rows: np.ndarray, name: str) -> np.ndarray:
+    """Those of the rows that have a term."""
+    return rows[matrix.checkpoint.once(name, lambda: matrix.by_row(_filled, rows))]
+
+
+def _filled(workers: Workers, shard: Shard, rows: np.ndarray) -> np.ndarray:
+    return shard.rows.sizes[rows] > 0
+
+
+class Passes:
+    """Run i learns from the rows `members[labels[i]]`. `views` are the bounds of the columns'."""
+
+    def __init__(
+        self,
+        matrix: Matrix,
+        members: dict[int, np.ndarray],
+        weights: np.ndarray,
+        views: np.ndarray,
+        labels: list[int],
+        runs: list[Run],
+    ) -> None:
+        self.matrix, self.weights, self.labels, self.runs = matrix, weights, labels, runs
+        pairs = zip(labels, runs, strict=True)
+        layouts = {label: (run.problem.terms, run.problem.views, views) for label, run in pairs}
+        self.layouts = matrix.share(layouts)
+        self.located: list[dict[int, np.ndarray]] = [{} for _ in matrix.shards]
+        for label, rows in members.items():
+            for by_class, (_, own) in zip(self.located, matrix.locate(rows), strict=True):
+                if len(own):
+                    by_class[label] = own
+
+    def expect(self, steps: list[Step]) -> list[float]:
+        """Adds to each run its sums over the shards, in their order."""
+        matrix, likelihoods = self.matrix, [0.0] * len(steps)
+        by_class: dict[int, dict[int, Step]] = {label: {} for label in self.labels}
+        for i, (label, step) in enumerate(zip(self.labels, steps, strict=True)):
+            by_class[label][i] = step
+        shared = self.layouts, matrix.share(by_class), self.runs[0].recipe.stride
+
+        def count(shard: int) -> list[tuple[int, Sums, float]]:
+            members, weights = self.located[shard], self.weights[matrix.row_ids[shard]]
+            only = np.concatenate(list(members.values()))
+            return matrix.call(shard, _expect, members, weights, *shared, only=only)
+
+        busy = [shard for shard, members in enumerate(self.located) if members]
+        for found in matrix.lanes.stream(count, busy):
+            while found:
+                i, sums, likelihood = found.pop()
+                self.runs[i].add(sums)
+                likelihoods[i] += likelihood
+        return likelihoods
+
+
+def _expect(
+    workers: Workers,
+    shard: Shard,
+    members: dict[int, np.ndarray],
+    weights: np.ndarray,
+    layouts: dict[int, Any],
+    steps: dict[int, dict[int, Step]],
+    stride: int,
+) -> list[tuple[int, Sums, float]]:
+    found, outside = [], np.zeros(shard.rows.n_columns)
+    for label, rows in members.items():
+        local, n_rows = table_rows(*layouts[label]), len(layouts[label][0])
+        documents = Documents.gather(shard.rows, rows, weights, local, outside)
+        [calls] = documents.calls(stride)
+        for i, step in steps[label].items():
+            workers.stop_if_closing()
+            sums = Sums(aligned_zeros((n_rows, stride)), np.zeros(stride))
+            found.append((i, sums, sum(step.add(documents, own, sums) for own in calls)))
+    return found

@@ -1,0 +1,123 @@
+"""From labelled text to an NgramModel."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fastme.arrays import Rows
+from fastme.features.class_sums import sum_by_class
+from fastme.features.counts import count_terms
+from fastme.features.term_sets import capped
+from fastme.features.terms import Terms
+from fastme.generative.language_model import Tally, estimate, find_terms
+from fastme.generative.sequences import characters
+from fastme.models.generative import WHOLE_TOKENS_A_TERM, as_counts, fitted_fields
+from fastme.models.ngram import NgramModel, Settings
+from fastme.models.training_set import TrainingSet
+from fastme.parallel import Workers
+from fastme.progress import Progress, silent
+from fastme.shards import budget
+from fastme.shards.job import Job, job_for
+from fastme.shards.packed import Shard
+from fastme.text.corpus import Corpus
+from fastme.text.tokenizer import Tokenizer
+
+LETTERS_A_WORD = 6  # about, with its space
+
+
+def train(
+    texts: Any,
+    labels: Any,
+    settings: Settings,
+    *,
+    sample_weight: Any = None,
+    threads: int | None = None,
+    job: Job | None = None,
+    progress: Progress = silent,
+) -> NgramModel:
+    settings = settings.checked()
+    tokenizer = Tokenizer(settings.tokenizer, numbers=settings.numbers)
+    with job_for(job, threads) as workers:
+        data = TrainingSet.read(
+            texts,
+            labels,
+            tokenizer,
+            workers,
+            settings=settings,
+            sample_weight=sample_weight,
+            edges=True,
+            tokens_a_term=_tokens_a_term(settings),
+            progress=progress,
+        )
+        return data.fit(fit, settings)
+
+
+def _tokens_a_term(settings: Settings) -> int:
+    if settings.unit == "char":
+        return WHOLE_TOKENS_A_TERM // LETTERS_A_WORD
+    return WHOLE_TOKENS_A_TERM if settings.order <= 3 else budget.SAMPLE_TOKENS_A_TERM
+
+
+def fit(data: TrainingSet, settings: Settings) -> NgramModel:
+    data.weights = as_counts(data.weights)
+    data.progress("finding n-grams", 0.1)
+    unit, complete, fields = settings.unit, False, []
+    if data.large:
+        vocabularies = data.on_sample("terms", _sample_terms, settings)
+    else:
+        data.corpora, unit = in_units(data.corpora, unit), "word"
+        vocabularies = every = [find_terms(c, settings.order, data.workers) for c in data.corpora]
+        if settings.max_vocabulary != "auto":
+            vocabularies = capped(every, data.corpora, data.max_terms, data.workers)
+        complete = vocabularies is every
+    for i, terms in enumerate(vocabularies):
+        data.progress("counting", 0.3 + 0.7 * i / len(vocabularies))
+        found = tally(data, i, terms, unit)
+        found.unknown = None if complete else found.unknown
+        workers = data.job.lanes if data.large else data.workers
+        fields.append(estimate(found, settings.smoothing, workers))
+        del found
+    common = fitted_fields(data, settings.threshold)
+    return NgramModel(fields=fields, settings=settings.describe(), **common)
+
+
+def in_units(corpora: list[Corpus], unit: str) -> list[Corpus]:
+    return list(map(characters, corpora)) if unit == "char" else corpora
+
+
+def _sample_terms(sample: TrainingSet, settings: Settings) -> list[Terms]:
+    corpora, workers = in_units(sample.corpora, settings.unit), sample.workers
+    found = [find_terms(corpus, settings.order, workers, min_df=2) for corpus in corpora]
+    return [replace(terms) for terms in capped(found, corpora, sample.max_terms, workers)]
+
+
+def tally(data: TrainingSet, field: int, terms: Terms, unit: str = "word") -> Tally:
+    """The sums of one field, which is spelled out first if the unit says so."""
+    matrix = data.count(_count, (field, terms, unit), len(terms), f"counts{field}")
+    n_classes, name = len(data.classes), f"sums{field}"
+    counts, _ = sum_by_class(name, matrix, data.members, n_classes, data.weights, tokens=True)
+
+    def by_class(shard: int) -> np.ndarray:
+        rows = matrix.row_ids[shard]
+        own = data.labels[rows], data.weights[rows], n_classes
+        return matrix.call(shard, _sum_extras, *own, only=np.empty(0, np.int32))
+
+    unknown, ends = np.sum(matrix.lanes.map(by_class, range(len(matrix.shards))), axis=0)
+    return Tally(terms, counts, ends, unknown)
+
+
+def _count(
+    value: tuple[int, Terms, str], corpora: list[Corpus], workers: Workers
+) -> tuple[Rows, np.ndarray]:
+    """Beside each row's unknown words stands whether it has any word."""
+    field, terms, unit = value
+    own = in_units([corpora[field]], unit)
+    rows, unknown = count_terms([terms], own, workers)
+    return rows, np.column_stack([unknown, np.diff(own[0].offsets) > 0])
+
+
+def _sum_extras(
+    workers: Workers, shard: Shard, labels: np.ndarray, weights: np.ndarray, n_classes: int
+) -> np.ndarray:
+    return np.array([np.bincount(labels, weights * own, n_classes) for own in shard.unknown.T])
