@@ -6,6 +6,7 @@ import numpy as np
 
 from fastme.estimators.generative import GenerativeClassifier
 from fastme.models import mixture_training
+from fastme.models.learners import MixtureLearner
 from fastme.text.tokenizer import Split
 
 
@@ -31,6 +32,8 @@ class MixtureClassifier(GenerativeClassifier):
     threshold, tokenizer, n_jobs, memory, checkpoint, scheduler, random_state, verbose
         As in `TextClassifier`.
     """
+
+    _learner = MixtureLearner
 
     def __init__(
         self,

@@ -5,6 +5,7 @@ from typing import Any
 
 from fastme.estimators.generative import GenerativeClassifier
 from fastme.models import ngram_training
+from fastme.models.learners import NgramLearner
 from fastme.text.tokenizer import Split
 
 
@@ -26,6 +27,8 @@ class NgramClassifier(GenerativeClassifier):
     threshold, tokenizer, n_jobs, memory, checkpoint, scheduler, verbose
         As in `TextClassifier`.
     """
+
+    _learner = NgramLearner
 
     def __init__(
         self,

@@ -27,7 +27,7 @@ from fastme.shards.matrix import Matrix
 BACKGROUND_SHARE = 0.1
 PART_ENTRIES = 1 << 19  # at least, in each part of a class whose E-step is shared among threads
 MOST_PARTS = 16
-LONG_FIT = 1 << 30  # entries × components × steps; a shorter fit in memory is not saved
+LONG_FIT = 1 << 30  # entries × components × steps; of less work in memory, nothing is saved
 SCORE_CELLS = 1 << 24  # entries × slots in one task
 
 Start = tuple[int, int]  # a class and a restart
@@ -208,9 +208,13 @@ class Trainer:
                 own = self._data.rows, members, self._data.weights, self.views
                 passes = sharded_em.Passes(*own, [c for c, _ in jobs], runs)
                 return solve(runs, passes.expect, tick, self._checkpoint, name)
-            long = size * recipe.stride * recipe.n_steps >= LONG_FIT
-            checkpoint = self._checkpoint if long else Checkpoint()
-            return solve(runs, lambda steps: [runs[0].expect(*steps)], tick, checkpoint, name)
+            # A long run saves its steps; a short one among many, only its result.
+            unsaved, least = Checkpoint(), LONG_FIT / recipe.stride
+            steps = self._checkpoint if size * recipe.n_steps >= least else unsaved
+            results = self._checkpoint if steps is unsaved and work >= least else unsaved
+            return results.once(
+                name, lambda: solve(runs, lambda own: [runs[0].expect(*own)], tick, steps, name)
+            )
 
         labels, restarts = range(len(self.problems)), range(recipe.n_restarts)
         jobs = [(c, r) for c in sorted(labels, key=lambda c: -self._sizes[c]) for r in restarts]

@@ -138,7 +138,8 @@ class Task:
         self, recipe: Recipe, workers: Workers, progress: Callable[[float], None]
     ) -> tuple[list[Mixtures], np.ndarray]:
         """Also returns the summed log p(row | class) of both sets after each step."""
-        found, likelihoods = [], np.zeros((2, recipe.n_steps))
+        found: list[Mixtures] = []
+        likelihoods = np.zeros((2, recipe.n_steps))
         for own, views in self.groups(workers):
             trainer = own.trainer(views, recipe, workers)
             fits = trainer.solve(

@@ -94,7 +94,8 @@ def _sample_terms(sample: TrainingSet, settings: Settings) -> list[Terms]:
 
 def tally(data: TrainingSet, field: int, terms: Terms, unit: str = "word") -> Tally:
     """The sums of one field, which is spelled out first if the unit says so."""
-    matrix = data.count(_count, (field, terms, unit), len(terms), f"counts{field}")
+    cuts = terms.order if unit == "char" else 1
+    matrix = data.count(_count, (field, terms, unit), len(terms), f"counts{field}", cuts)
     n_classes, name = len(data.classes), f"sums{field}"
     counts, _ = sum_by_class(name, matrix, data.members, n_classes, data.weights, tokens=True)
 

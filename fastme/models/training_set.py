@@ -224,14 +224,22 @@ class TrainingSet(Labelling):
             data = replace(data, workers=None, progress=silent, texts=None)  # type: ignore[arg-type]
         return job.call(_on_joined, handles, data, task, args, alone=False)
 
-    def count(self, counter: Counter, value: Any, n_columns: int, name: str = "counts") -> Matrix:
-        """The matrix of `counter(value, corpora, workers)`, which treats each row on its own."""
+    def count(
+        self, counter: Counter, value: Any, n_columns: int, name: str = "counts", cuts: int = 1
+    ) -> Matrix:
+        """The matrix of `counter(value, corpora, workers)`, which treats each row on its own.
+        A counter that needs much memory a token has each piece in so many `cuts`."""
         if self.pieces is None:
             rows, unknown = counter(value, self.corpora, self.workers)
             return Matrix.of(rows, self.workers, unknown)
         job, shared = self.job, self.job.share(value)
         job.end_stage()
-        found = job.keep(name, _count, [(*own, counter, shared) for own in self.pieces.located()])
+        args = [(*own, counter, shared) for own in self.pieces.located()]
+        if cuts > 1:
+            found = job.keep(name, _count_cut, [(*a, i, cuts) for a in args for i in range(cuts)])
+            found = [pair for pair in found if len(pair[1])]
+        else:
+            found = job.keep(name, _count, args)
         most = budget.SHARD_ENTRIES_A_TERM * self.scale
         return Matrix.dealt(job, [h for h, _ in found], [s for _, s in found], n_columns, most)
 
@@ -289,3 +297,12 @@ def _count(
     if rows is not None:
         counts, unknown = counts.take(rows), unknown[rows]
     return Packed.of(counts, unknown), counts.sizes.astype(np.int32)
+
+
+def _count_cut(
+    workers: Workers, piece: Piece, rows: Any, counter: Counter, value: Any, index: int, cuts: int
+) -> tuple[Packed, np.ndarray]:
+    """The counter sees only the words that these rows hold."""
+    corpora = piece.corpora()
+    rows = np.array_split(np.arange(len(corpora[0])) if rows is None else rows, cuts)[index]
+    return _count(workers, Piece.of([c.take(rows) for c in corpora]), None, counter, value)
