@@ -108,7 +108,7 @@ def _fit_best(
     del search, held
     if not changes:
         return model
-    if data.sets and "lead" in automatic:  # as it was measured; the fit would choose afresh
+    if data.sets and space.long_texts(data) and "lead" in automatic:  # or the fit chooses afresh
         changes = {"lead": automatic["lead"]} | changes
     final = prepared(data, "class_weight" in changes, deadline.guard("fitting the best"))
     try:

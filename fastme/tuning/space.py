@@ -1,4 +1,4 @@
-"""The settings to try. docs/tuning.md shows what each gains."""
+"""The settings to try. Each gains on some corpus, in folds of its training rows."""
 
 from collections.abc import Collection
 from typing import Any
@@ -29,7 +29,6 @@ def candidates(
     """Each setting's values, beside the one it starts with. The likeliest gains come first."""
     grams = [lengths for lengths, most in CHAR_NGRAMS.items() if data.n_tokens <= most]
     one_label = not data.sets and data.soft is None
-    long = data.n_tokens >= per_label.LONG_TEXT * len(data)
     space: dict[str, list[Any]] = {
         "class_weight": ["balanced"]
         * (metric == "macro_f1" and one_label and not start.class_weight),
@@ -40,9 +39,13 @@ def candidates(
         "char_weight": [0.3, 0.8],
         "word_ngrams": [1, 3] * (start.expand is not True),
         "C": [float(f"{float(start.C) * factor:.2g}") for factor in (5, 0.2)],
-        "lead": [True, False] * long,
+        "lead": [True, False] * long_texts(data),
     }
     return {name: values for name, values in space.items() if values and name not in fixed}
+
+
+def long_texts(data: TrainingSet) -> bool:
+    return data.n_tokens >= per_label.LONG_TEXT * len(data)
 
 
 def matters(name: str, settings: Settings) -> bool:
