@@ -43,6 +43,20 @@ def load(
     return Split(texts, labels)
 
 
+def write(split: Split, path: Path) -> None:
+    """As JSON lines, CSV or Parquet, by the ending, with the columns `text` and `label`."""
+    if path.suffix == ".jsonl":
+        rows = ({"text": text, "label": label} for text, label in zip(*split, strict=True))
+        path.write_text(
+            "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows), "utf-8"
+        )
+        return
+    from pyarrow import csv, parquet, table
+
+    writer = {".csv": csv.write_csv, ".parquet": parquet.write_table}[path.suffix]
+    writer(table({"text": split.texts, "label": split.labels}), path)
+
+
 def generate(
     rows: int, classes: int = 8, mean_words: int = 40, vocabulary: int = 30_000, seed: int = 0
 ) -> Split:

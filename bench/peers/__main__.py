@@ -12,7 +12,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from bench import corpora
-from bench.peers import THREADS, sets
+from bench.peers import THREADS, chart, sets
 from bench.peers.run import Run
 from bench.peers.sections import SECTIONS
 from bench.report import Table, describe_machine
@@ -33,7 +33,13 @@ def parse_arguments() -> argparse.Namespace:
     add("--json", type=Path, metavar="FILE", help="also write the tables as JSON")
     add("--only-fastme", action="store_true", help="skip the peers")
     add("--thorough", action="store_true", help="add fastText at 50 dimensions and 50 epochs")
+    add("--fasttext-new", type=Path, metavar="PYTHON", help="an interpreter that has fasttext-new")
+    add("--chart", type=Path, metavar="FILE", help="draw the `targets` section as SVG")
     options = parser.parse_args()
+    if options.fasttext_new and not options.fasttext_new.is_file():
+        parser.error(f"no interpreter at {options.fasttext_new}")
+    if options.chart and (options.only_fastme or "targets" not in (options.sections or SECTIONS)):
+        parser.error("--chart needs the section `targets`, with the peers")
     options.sets = options.sets.split(",")
     for chosen, known in ((options.sections, SECTIONS), (options.sets, sets.ALL)):
         if unknown := [name for name in chosen if name not in known]:
@@ -68,7 +74,8 @@ def main() -> int:
             rows=options.rows,
             with_peers=not options.only_fastme,
             thorough=options.thorough,
-            time_prediction="predict" in sections,
+            time_prediction="predict" in sections or "targets" in sections,
+            fasttext_new=options.fasttext_new,
         )
         for section in sections:
             try:
@@ -79,10 +86,12 @@ def main() -> int:
             except Exception:  # a long run keeps what its other sections can measure
                 traceback.print_exc()
                 failed.append(section)
+            report = {"setting": setting, "failed": failed, "tables": list(map(asdict, tables))}
             if options.json:
-                report = {"setting": setting, "failed": failed, "tables": list(map(asdict, tables))}
                 options.json.write_text(json.dumps(report, indent=1) + "\n")
 
+    if options.chart and "targets" not in failed:
+        chart.draw(report, options.chart)
     met = [check.met for table in tables for check in table.checks()]
     print(f"{sum(met)} of {len(met)} targets met.", *(f"Section {s} failed." for s in failed))
     return int(bool(failed) or not all(met))

@@ -111,6 +111,7 @@ class FastText(FileDriven):
     dim: int
     epoch: int
     lr: float
+    loss: str = "softmax"
     refits = False  # a second fit in one process ends in NaN
 
     def path(self, dataset: Dataset) -> Path:
@@ -128,7 +129,7 @@ class FastText(FileDriven):
     def fit(self, dataset: Dataset, train: str) -> Any:
         import fasttext
 
-        settings = {"dim": self.dim, "epoch": self.epoch, "lr": self.lr}
+        settings = {"dim": self.dim, "epoch": self.epoch, "lr": self.lr, "loss": self.loss}
         return fasttext.train_supervised(train, wordNgrams=2, thread=THREADS, verbose=0, **settings)
 
     def labels(self, dataset: Dataset, model: Any) -> list[str]:
@@ -142,6 +143,8 @@ class VowpalWabbit(FileDriven):
 
     name: str
     binary: bool = False
+    reduction: str = "--oaa"
+    bits: int = 24
 
     def path(self, dataset: Dataset) -> Path:
         return dataset.folder / ("train.binary.vw" if self.binary else "train.vw")
@@ -154,10 +157,13 @@ class VowpalWabbit(FileDriven):
     def warm_up(self, dataset: Dataset) -> None:
         self._run().finish()
 
-    def fit(self, dataset: Dataset, train: str) -> Any:
+    def options(self, dataset: Dataset) -> list[object]:
         binary = ["--binary", "--loss_function", "logistic"]
-        loss = binary if self.binary else ["--oaa", len(dataset.classes)]
-        return self._run("-d", train, "--ngram", 2, "-b", 24, *loss)
+        loss = binary if self.binary else [self.reduction, len(dataset.classes)]
+        return ["--ngram", 2, "-b", self.bits, *loss]
+
+    def fit(self, dataset: Dataset, train: str) -> Any:
+        return self._run("-d", train, *self.options(dataset))
 
     def labels(self, dataset: Dataset, model: Any) -> list[str]:
         saved, test, output = (dataset.folder / f"{name}.vw" for name in ("model", "test", "out"))
@@ -182,3 +188,13 @@ FASTTEXT_LONG = FastText("fastText long", dim=16, epoch=25, lr=1.0)
 FASTTEXT_WIDE = FastText("fastText wide", dim=50, epoch=50, lr=1.0)
 VW = VowpalWabbit("VW")
 VW_BINARY = VowpalWabbit("VW binary", binary=True)
+FASTTEXT_TREE = FastText("fastText hierarchical", dim=10, epoch=5, lr=0.25, loss="hs")
+VW_TREE = VowpalWabbit("VW log_multi", reduction="--log_multi")
+MANY_CLASSES = 1000
+
+
+def quickest(dataset: Dataset) -> tuple[FastText, VowpalWabbit]:
+    """The native peers, each at the fastest of its settings for this many classes."""
+    if len(dataset.classes) >= MANY_CLASSES:
+        return FASTTEXT_TREE, VW_TREE
+    return FASTTEXT_QUICK, VW_BINARY if len(dataset.classes) == 2 else VW

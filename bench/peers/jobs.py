@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from bench.peers import THREADS
-from bench.peers.contenders import Contender, Fastme, count_vectorizer
+from bench.peers.contenders import Contender, Fastme, FastText, count_vectorizer
 from bench.peers.sets import Dataset
 from bench.timing import Repeats, peak_megabytes, seconds, timed
 
@@ -54,16 +54,18 @@ def fit_and_test(contender: Contender, dataset: Dataset, repeats: Repeats, predi
         fit.calibration_error = float(expected_calibration_error(confidence, correct))
         model.save(dataset.model_file)
     if predict:
+        if isinstance(contender, FastText):
+            model.save_model(str(dataset.fasttext_file))  # for fasttext-new to load
         fit.batch_seconds = repeats.best(
             lambda: seconds(contender.predict, model, contender.test_input(dataset))
         )
         rows = [[text] for text in contender.test_input(dataset)[:SINGLE_CALLS]]
-        total = repeats.best(lambda: seconds(_call_each, model.predict, rows))
+        total = repeats.best(lambda: seconds(call_each, model.predict, rows))
         fit.call_microseconds = 1e6 * total / len(rows)
     return fit
 
 
-def _call_each(predict: Any, rows: list[list[str]]) -> None:
+def call_each(predict: Any, rows: list[Any]) -> None:
     for row in rows:
         predict(row)
 

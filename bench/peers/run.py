@@ -10,6 +10,8 @@ from bench.peers.sets import Dataset
 from bench.report import progress
 from bench.timing import Repeats, in_fresh_process
 
+PREDICTING = FASTME, FASTTEXT_QUICK, contenders.FASTTEXT_TREE
+
 
 @dataclass
 class Run:
@@ -21,6 +23,7 @@ class Run:
     with_peers: bool
     thorough: bool
     time_prediction: bool
+    fasttext_new: Path | None = None  # an interpreter that has it
     fits: dict[tuple[str, str], jobs.Fit] = field(default_factory=dict)  # by set and contender
     _staged: dict[str, Dataset] = field(default_factory=dict)
 
@@ -37,7 +40,7 @@ class Run:
         key = dataset.name, contender.name
         if key not in self.fits:
             contender.prepare(dataset)
-            predict = self.time_prediction and contender in (FASTME, FASTTEXT_QUICK)
+            predict = self.time_prediction and contender in PREDICTING
             fit = in_fresh_process(jobs.fit_and_test, contender, dataset, self.repeats, predict)
             if not contender.refits:
                 fit.seconds = self.repeats.best(

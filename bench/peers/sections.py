@@ -11,6 +11,7 @@ from statistics import fmean, geometric_mean
 from bench.peers import THREADS, jobs, sets, solvers
 from bench.peers.contenders import FASTTEXT_LONG, FASTTEXT_QUICK, SKLEARN
 from bench.peers.run import Run
+from bench.peers.targets import targets
 from bench.report import Check, Row, Table, progress
 from bench.timing import in_fresh_process, seconds
 
@@ -194,4 +195,4 @@ def determinism(run: Run) -> Iterator[Table]:
 SECTIONS: dict[str, Callable[[Run], Iterator[Table]]] = {
     section.__name__: section
     for section in (accuracy, train, predict, vectorizer, solver, memory, startup, determinism)
-}
+} | {"targets": targets}

@@ -39,14 +39,16 @@ class Dataset:
 
     @classmethod
     def stage(cls, name: str, data: Path, scratch: Path, rows: int | None) -> "Dataset":
+        source, field = _FOLDER_AND_FIELD.get(name, (name, "text"))
+        splits = (corpora.load(source, split, field, data) for split in ("train", "test"))
+        return cls.of(name, scratch, *(whole.sample(rows) if rows else whole for whole in splits))
+
+    @classmethod
+    def of(cls, name: str, scratch: Path, train: corpora.Split, test: corpora.Split) -> "Dataset":
         dataset = cls(name, scratch / name)
         dataset.folder.mkdir()
-        source, field = _FOLDER_AND_FIELD.get(name, (name, "text"))
-        for split in ("train", "test"):
-            whole = corpora.load(source, split, field, data)
-            (dataset.folder / split).write_bytes(
-                pickle.dumps(whole.sample(rows) if rows else whole)
-            )
+        for split, rows in (("train", train), ("test", test)):
+            (dataset.folder / split).write_bytes(pickle.dumps(rows))
         return dataset
 
     @property
@@ -57,6 +59,10 @@ class Dataset:
     @property
     def model_file(self) -> Path:
         return self.folder / "model.fastme"
+
+    @property
+    def fasttext_file(self) -> Path:
+        return self.folder / "model.bin"
 
     @cached_property
     def classes(self) -> list[str]:
@@ -72,9 +78,12 @@ class Dataset:
         cache = self.folder / f"{split}.tokens"
         if not cache.exists():
             texts, labels = self.raw(split).sample() if split == "train" else self.raw(split)
-            spaced = [tokenize(text, self.unspaced) for text in texts]
+            spaced = [self.tokenize(text) for text in texts]
             cache.write_bytes(pickle.dumps(corpora.Split(spaced, labels)))
         return self.raw(cache.name)
+
+    def tokenize(self, text: str) -> str:
+        return tokenize(text, self.unspaced)
 
 
 def tokenize(text: str, unspaced: bool = False) -> str:

@@ -1,0 +1,138 @@
+"""The classifiers of text through Python: train, predict, explain, evaluate, save and load."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import fastme
+from bench.corpora import Split
+from bench.tasks import MODELS, Measure, Task, Tasks, halves
+
+every_kind = pytest.mark.parametrize("kind", MODELS)
+VARIANTS = {
+    "fixed-C": {"C": 10},
+    "balanced": {"class_weight": "balanced"},
+    "few-features": {"max_features": 3000},
+    "small-file": {"max_size": "150kB"},
+    "spilled": {"memory": 1},
+    "own-tokenizer": {"tokenizer": str.split},
+}
+
+
+@every_kind
+def test_fit(measure: Measure, task: Task, kind: str) -> None:
+    task.assert_learned(measure(MODELS[kind]().fit, *task.train).predict(task.test.texts))
+
+
+@every_kind
+def test_predict(measure: Measure, task: Task, kind: str) -> None:
+    task.assert_learned(measure(task.model(kind).predict, task.test.texts))
+
+
+@every_kind
+def test_predict_one_row(measure: Measure, large: Task, kind: str) -> None:
+    predict, texts = large.model(kind).predict, large.test.texts
+    assert measure(predict, texts[:1])[0] == predict(texts)[0]
+
+
+@every_kind
+def test_explain(measure: Measure, task: Task, kind: str) -> None:
+    model, text = task.model(kind), task.test.texts[0]
+    assert measure(model.explain, text)["label"] == model.predict([text])[0]
+
+
+@every_kind
+def test_load(measure: Measure, task: Task, kind: str) -> None:
+    task.assert_learned(measure(fastme.load, task.model_file(kind)).predict(task.test.texts))
+
+
+def test_save(measure: Measure, task: Task, tmp_path: Path) -> None:
+    measure(task.model().save, tmp_path / "model")
+    assert (tmp_path / "model").read_bytes() == task.model_file().read_bytes()
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_fit_with(measure: Measure, large: Task, variant: str) -> None:
+    model = measure(fastme.TextClassifier(**VARIANTS[variant]).fit, *large.train)
+    large.assert_learned(model.predict(large.test.texts))
+
+
+def test_fit_long_texts(measure: Measure, tasks: Tasks) -> None:
+    long = tasks("long")
+    long.assert_learned(measure(fastme.TextClassifier().fit, *long.train).predict(long.test.texts))
+
+
+def test_predict_long_texts(measure: Measure, tasks: Tasks) -> None:
+    long = tasks("long")
+    long.assert_learned(measure(long.model().predict, long.test.texts))
+
+
+@pytest.mark.parametrize("kind", ["maxent", "mixture"])
+def test_fit_two_fields(measure: Measure, large: Task, kind: str) -> None:
+    model = measure(MODELS[kind]().fit, halves(large.train.texts), large.train.labels)
+    large.assert_learned(model.predict(halves(large.test.texts)))
+
+
+def test_fit_with_unlabelled_text(measure: Measure, task: Task) -> None:
+    few, fit = task.train.take(range(400)), fastme.TextClassifier(expand=True).fit
+    task.assert_learned(measure(fit, *few, unlabeled=task.test.texts).predict(task.test.texts))
+
+
+def test_predict_arrow(measure: Measure, task: Task) -> None:
+    task.assert_learned(measure(task.model().predict, pa.array(task.test.texts)))
+
+
+def test_predict_proba(measure: Measure, task: Task) -> None:
+    probabilities = measure(task.model().predict_proba, task.test.texts)
+    task.assert_learned(task.model().classes_[probabilities.argmax(axis=1)])
+
+
+def test_top_k(measure: Measure, task: Task) -> None:
+    task.assert_learned([row[0][0] for row in measure(task.model().top_k, task.test.texts, 3)])
+
+
+def test_top_terms(measure: Measure, task: Task) -> None:
+    assert len(measure(task.model().top_terms)) == len(task.model().classes_)
+
+
+def test_perplexity(measure: Measure, task: Task) -> None:
+    assert np.min(measure(task.model("ngram").perplexity, *task.test)) > 1
+
+
+def test_evaluate(measure: Measure, task: Task) -> None:
+    summary = measure(lambda: task.model().evaluate(*task.test).summary)
+    assert summary["accuracy"] == pytest.approx(task.model().score(*task.test))
+
+
+def test_cross_validate(measure: Measure, task: Task) -> None:
+    summary = measure(lambda: fastme.TextClassifier().cross_validate(*task.train, folds=3).summary)
+    assert summary["accuracy"] == pytest.approx(task.model().score(*task.test), abs=0.2)
+
+
+def test_choose_threshold(measure: Measure, task: Task) -> None:
+    model = fastme.load(task.model_file())
+    assert 0 <= measure(model.choose_threshold, *task.test, precision=0.7).threshold < 1
+
+
+def tagged(split: Split) -> Split:
+    """Two texts a row, and so up to two labels."""
+    texts, labels = (zip(column, column[::-1], strict=True) for column in split)
+    return Split([" ".join(pair) for pair in texts], [sorted({*pair}) for pair in labels])
+
+
+def share_found(predicted: list[list[str]], truth: Split) -> float:
+    pairs = zip(predicted, truth.labels, strict=True)
+    return np.mean([len({*ours} & {*true}) / len({*ours, *true}) for ours, true in pairs])
+
+
+@pytest.mark.parametrize("kind", ["maxent", "wmem"])
+def test_fit_label_sets(measure: Measure, task: Task, kind: str) -> None:
+    rows = tagged(task.train)
+    assert share_found(measure(MODELS[kind]().fit, *rows).predict(rows.texts), rows) > 0.5
+
+
+def test_predict_label_sets(measure: Measure, task: Task) -> None:
+    rows = tagged(task.train)
+    assert share_found(measure(fastme.TextClassifier().fit(*rows).predict, rows.texts), rows) > 0.5
