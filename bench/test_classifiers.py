@@ -1,6 +1,7 @@
 """The classifiers of text through Python: train, predict, explain, evaluate, save and load."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,12 +12,13 @@ from bench.corpora import Split
 from bench.tasks import MODELS, Measure, Task, Tasks, halves
 
 every_kind = pytest.mark.parametrize("kind", MODELS)
+LEARN_IN_BATCHES = ("mixture", "ngram")
+SPILL = ("maxent", "mixture", "ngram")
 VARIANTS = {
     "fixed-C": {"C": 10},
     "balanced": {"class_weight": "balanced"},
     "few-features": {"max_features": 3000},
     "small-file": {"max_size": "150kB"},
-    "spilled": {"memory": 1},
     "own-tokenizer": {"tokenizer": str.split},
 }
 
@@ -114,6 +116,34 @@ def test_cross_validate(measure: Measure, task: Task) -> None:
 def test_choose_threshold(measure: Measure, task: Task) -> None:
     model = fastme.load(task.model_file())
     assert 0 <= measure(model.choose_threshold, *task.test, precision=0.7).threshold < 1
+
+
+def test_tune(measure: Measure, task: Task) -> None:
+    """Only C is left to search, and time does not cut the search short, so the work is fixed."""
+    given = {"word_ngrams": 2, "char_ngrams": None, "min_df": 2, "lead": False}
+    given |= {"ngram_weight": 1, "char_weight": 0.5, "chi2_power": 0.2}
+    model = measure(fastme.tune, *task.train, seconds=3600, **given)
+    task.assert_learned(model.predict(task.test.texts))
+
+
+@pytest.mark.parametrize("kind", LEARN_IN_BATCHES)
+def test_partial_fit(measure: Measure, task: Task, kind: str) -> None:
+    batches = [task.train.take(range(first, len(task.train.texts), 3)) for first in range(3)]
+
+    def learn() -> Any:
+        model = MODELS[kind]()
+        for batch in batches:
+            model.partial_fit(*batch)
+        return model
+
+    task.assert_learned(measure(learn).predict(task.test.texts))
+
+
+@pytest.mark.parametrize("kind", SPILL)
+def test_fit_spilled(measure: Measure, large: Task, kind: str) -> None:
+    large.assert_learned(
+        measure(MODELS[kind](memory=1).fit, *large.train).predict(large.test.texts)
+    )
 
 
 def tagged(split: Split) -> Split:

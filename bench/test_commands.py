@@ -6,14 +6,16 @@ three start a new one.
 
 import io
 import json
+from collections.abc import Iterator
 from contextlib import redirect_stdout
 from pathlib import Path
+from typing import Any
 
 import pytest
 
 import fastme
 from bench import corpora
-from bench.tasks import MODELS, Measure, Task, labels_in
+from bench.tasks import MODELS, Measure, Task, Tasks, labels_in
 from bench.timing import Command
 from fastme import cli
 
@@ -84,6 +86,26 @@ def test_threshold(measure: Measure, task: Task, tmp_path: Path) -> None:
     options = "--precision", 0.7, "-o", tmp_path / "model"
     measure(run, "threshold", task.model_file(), task.file("test"), *options)
     assert 0 <= fastme.load(tmp_path / "model").threshold < 1
+
+
+def test_tune(measure: Measure, tasks: Tasks, tmp_path: Path) -> None:
+    small = tasks("small")
+    measure(run, "tune", small.file("train"), "--seconds", 3600, "-o", tmp_path / "model")
+    assert_trained(tmp_path / "model", small)
+
+
+@pytest.fixture
+def client() -> Iterator[Any]:
+    """Dask on threads of this process, so that the scheduling is measured and not the start."""
+    distributed = pytest.importorskip("distributed")
+    with distributed.Client(processes=False, dashboard_address="127.0.0.1:0") as client:
+        yield client
+
+
+def test_fit_on_dask(measure: Measure, large: Task, client: Any) -> None:
+    fit = fastme.TextClassifier(scheduler=client).fit
+    model = measure(lambda: fit(fastme.Files(large.file("train"))))
+    large.assert_learned(model.predict(large.test.texts))
 
 
 def test_select(measure: Measure, task: Task) -> None:

@@ -11,7 +11,9 @@ from fastme import cli
 
 HERE = Path(__file__).parent
 CASES = "".join(path.read_text() for path in [*HERE.glob("test_*.py"), HERE / "tasks.py"])
-SWITCHES = {f"fastme._native.{name}" for name in ("simd_variants", "simd_in_use", "use_simd")}
+NO_KERNELS = {
+    f"fastme._native.{name}" for name in ("simd_variants", "simd_in_use", "use_simd", "trim_heap")
+}
 
 
 def test_every_kernel_is_called_by_a_measured_call(
@@ -20,7 +22,7 @@ def test_every_kernel_is_called_by_a_measured_call(
     whole = [Path(argument).resolve() for argument in pytestconfig.args] == [HERE.resolve()]
     if not watcher or not whole or pytestconfig.getoption("keyword"):
         pytest.skip("needs the whole of `pytest bench --benchmark-disable`")
-    assert not sorted(watcher.unreached - SWITCHES), "add a case that calls these"
+    assert not sorted(watcher.unreached - NO_KERNELS), "add a case that calls these"
 
 
 def test_every_public_name_has_a_case() -> None:
