@@ -58,38 +58,59 @@ enum { SMALL_COUNTS = 256 };
 typedef struct {
     fm_top top;
     const float *rarity;
-    double gamma, *gaps, gains[SMALL_COUNTS]; /* gains[n] = 1 + ln n */
+    double gamma, gains[SMALL_COUNTS]; /* gains[n] = 1 + ln n */
 } ranking;
 
 /* As 1 + ln n <= n, callers first rule out any term with n * rarity below the floor. */
-FM_INLINE void offer(ranking *r, int32_t other, int32_t n) {
+FM_INLINE void offer(ranking *r, int32_t other, int32_t n, const double *gaps, int64_t at) {
     double score = (n < SMALL_COUNTS ? r->gains[n] : 1 + log(n)) * r->rarity[other];
-    if (r->gamma > 0) score = fmax(score * exp(-r->gamma * r->gaps[other] / n), FLT_MIN);
+    if (r->gamma > 0) score = fmax(score * exp(-r->gamma * gaps[at] / n), FLT_MIN);
     fm_top_add(&r->top, (float)score, other);
+}
+
+/* Returns room, to be freed, for the keys of any of those rows of `graph`. */
+static uint64_t *start_ranking(ranking *r, fm_rows graph, int64_t first, int64_t last) {
+    for (int n = 1; n < SMALL_COUNTS; n++) r->gains[n] = 1 + log(n);
+    int64_t most = 1;
+    for (int64_t j = first; j < last; j++) most = FM_MAX(most, graph.ends[j] - graph.starts[j]);
+    return malloc(2 * (size_t)most * sizeof(uint64_t));
+}
+
+FM_INLINE void write_best(fm_top *top, fm_rows graph, int64_t term) {
+    const double sum = fm_top_finish(top);
+    for (int64_t i = 0; i < top->size; i++) {
+        graph.columns[graph.starts[term] + i] = fm_top_index(top->keys[i]);
+        graph.values[graph.starts[term] + i] = (float)(fm_top_score(top->keys[i]) / sum);
+    }
+}
+
+/* Adds to each term's count the windows that it shares with `term`, and likewise its distances. */
+FM_INLINE void tally(const fm_contexts *contexts, int64_t term, int32_t *restrict counts,
+                     double *gaps) {
+    const fm_rows windows = contexts->windows, postings = contexts->postings;
+    const int distances = contexts->gamma > 0;
+    EACH_WINDOW(term) {
+        const int32_t *column = windows.columns + windows.starts[window];
+        const int64_t size = windows.ends[window] - windows.starts[window];
+#pragma GCC unroll 4
+        for (int64_t i = 0; i < size; i++) counts[column[i]]++;
+        if (distances) EACH_ENTRY(windows, window)
+            gaps[windows.columns[at]] += fabsf(windows.values[at] - postings.values[posting]);
+    }
 }
 
 int FM(fm_neighbors)(const fm_contexts *contexts, int64_t first, int64_t last,
                      const float *rarity, int32_t *restrict counts, double *gaps, fm_rows graph) {
     const fm_rows windows = contexts->windows, postings = contexts->postings;
     const int64_t n_terms = contexts->n_terms;
-    ranking r = {.rarity = rarity, .gamma = contexts->gamma, .gaps = gaps};
-    for (int n = 1; n < SMALL_COUNTS; n++) r.gains[n] = 1 + log(n);
-    int64_t most = 1;
-    for (int64_t j = first; j < last; j++) most = FM_MAX(most, graph.ends[j] - graph.starts[j]);
-    uint64_t *keys = malloc(2 * (size_t)most * sizeof *keys);
+    ranking r = {.rarity = rarity, .gamma = contexts->gamma};
+    uint64_t *keys = start_ranking(&r, graph, first, last);
     if (!keys) return FM_NO_MEMORY;
 
     for (int64_t term = first; term < last; term++) {
         r.top = (fm_top){keys, 0, graph.ends[term] - graph.starts[term], FLT_MIN};
         if (!r.top.k) continue;
-        EACH_WINDOW(term) {
-            const int32_t *column = windows.columns + windows.starts[window];
-            const int64_t size = windows.ends[window] - windows.starts[window];
-#pragma GCC unroll 4
-            for (int64_t i = 0; i < size; i++) counts[column[i]]++;
-            if (r.gamma > 0) EACH_ENTRY(windows, window)
-                gaps[windows.columns[at]] += fabsf(windows.values[at] - postings.values[posting]);
-        }
+        tally(contexts, term, counts, gaps);
         counts[term] = 0;
         if (crowded(contexts, term, FM_LANES)) {
             for (int64_t i = 0; i < n_terms; i += FM_LANES) {
@@ -99,7 +120,7 @@ int FM(fm_neighbors)(const fm_contexts *contexts, int64_t first, int64_t last,
                 uint32_t lanes = fm_top_bits((fm_bytes)(bound >= r.top.floor)) & 0x11111111;
                 for (; lanes; lanes &= lanes - 1) {
                     const int32_t other = (int32_t)i + __builtin_ctz(lanes) / 4;
-                    offer(&r, other, counts[other]);
+                    offer(&r, other, counts[other], gaps, other);
                 }
             }
             memset(counts, 0, (size_t)n_terms * sizeof *counts);
@@ -107,17 +128,43 @@ int FM(fm_neighbors)(const fm_contexts *contexts, int64_t first, int64_t last,
             EACH_WINDOW(term) EACH_ENTRY(windows, window) {
                 const int32_t other = windows.columns[at], n = counts[other];
                 counts[other] = 0;
-                if ((float)n * rarity[other] >= r.top.floor) offer(&r, other, n);
+                if ((float)n * rarity[other] >= r.top.floor) offer(&r, other, n, gaps, other);
             }
         }
         if (r.gamma > 0) EACH_WINDOW(term) EACH_ENTRY(windows, window)
             gaps[windows.columns[at]] = 0;
+        write_best(&r.top, graph, term);
+    }
+    free(keys);
+    return 0;
+}
 
-        const double sum = fm_top_finish(&r.top);
-        for (int64_t i = 0; i < r.top.size; i++) {
-            graph.columns[graph.starts[term] + i] = fm_top_index(keys[i]);
-            graph.values[graph.starts[term] + i] = (float)(fm_top_score(keys[i]) / sum);
-        }
+void FM(fm_count_links)(const fm_contexts *contexts, int64_t first, int64_t last,
+                        int32_t *restrict counts, double *gaps, fm_rows links,
+                        int32_t *link_counts, double *link_gaps) {
+    const fm_rows windows = contexts->windows, postings = contexts->postings;
+    const int distances = contexts->gamma > 0;
+    for (int64_t term = first; term < last; term++) {
+        if (postings.starts[term] == postings.ends[term]) continue;
+        tally(contexts, term, counts, gaps);
+        EACH_ENTRY(links, term) link_counts[at] += counts[links.columns[at]];
+        if (distances) EACH_ENTRY(links, term) link_gaps[at] += gaps[links.columns[at]];
+        if (crowded(contexts, term, FM_LANES))
+            memset(counts, 0, (size_t)contexts->n_terms * sizeof *counts);
+        else EACH_WINDOW(term) EACH_ENTRY(windows, window) counts[windows.columns[at]] = 0;
+        if (distances) EACH_WINDOW(term) EACH_ENTRY(windows, window) gaps[windows.columns[at]] = 0;
+    }
+}
+
+int FM(fm_rank_links)(fm_rows links, int64_t first, int64_t last, const int32_t *link_counts,
+                      const double *link_gaps, const float *rarity, double gamma, fm_rows graph) {
+    ranking r = {.rarity = rarity, .gamma = gamma};
+    uint64_t *keys = start_ranking(&r, graph, first, last);
+    if (!keys) return FM_NO_MEMORY;
+    for (int64_t term = first; term < last; term++) {
+        r.top = (fm_top){keys, 0, graph.ends[term] - graph.starts[term], FLT_MIN};
+        EACH_ENTRY(links, term) offer(&r, links.columns[at], link_counts[at], link_gaps, at);
+        write_best(&r.top, graph, term);
     }
     free(keys);
     return 0;

@@ -29,6 +29,17 @@ FM_DECLARE(void, fm_degrees, (const fm_contexts *contexts, int64_t first, int64_
 FM_DECLARE(int, fm_neighbors, (const fm_contexts *contexts, int64_t first, int64_t last,
                                const float *rarity, int32_t *counts, double *gaps, fm_rows graph));
 
+/* For each entry (j, i) of rows [first, last) of `links`, adds n(i, j) to `link_counts` and, if
+ * gamma > 0, the sum of the distances to `link_gaps`. */
+FM_DECLARE(void, fm_count_links, (const fm_contexts *contexts, int64_t first, int64_t last,
+                                  int32_t *counts, double *gaps, fm_rows links,
+                                  int32_t *link_counts, double *link_gaps));
+
+/* fm_neighbors among such links, whose counts must be positive. */
+FM_DECLARE(int, fm_rank_links, (fm_rows links, int64_t first, int64_t last,
+                                const int32_t *link_counts, const double *link_gaps,
+                                const float *rarity, double gamma, fm_rows graph));
+
 /* Writes phi * x + (1 - phi) * sum(x) * q for the rows x in [first, last), where q is the `most`
  * largest entries of x * graph, scaled to sum to 1. Rows are packed from `place`, and need
  * one spare place. `touched` has n_terms + 1 places of any content. */

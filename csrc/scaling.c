@@ -8,7 +8,7 @@
 #define UNOBSERVED_STEP (-10.0) /* times 1 / f# */
 #define CLOSE 0.05 /* a Newton step times f# below which its second-order correction suffices */
 #define CANCELLED 1e-4 /* the part of a total below which a difference has lost too many digits */
-enum { MOST_STEPS = 100, BATCH = 256 };
+enum { MOST_STEPS = FM_MOST_STEPS, BATCH = 256 };
 
 /* The u that solves expected e^u + slope u = target, for expected > 0. Newton's method starts above
  * the root of this convex rising function, so it never overshoots. */
@@ -66,7 +66,8 @@ void FM(fm_gis_step)(const fm_scaling *problem, int64_t first, int64_t last, dou
                      double slack) {
     int64_t stride = problem->stride;
     double precision = problem->precision, rate = 1 / largest_sum;
-    for (int64_t j = first; j < last; j += BATCH) sum_shares(problem, j, FM_MIN(j + BATCH, last));
+    for (int64_t j = first; problem->columns.starts && j < last; j += BATCH)
+        sum_shares(problem, j, FM_MIN(j + BATCH, last));
     if (precision == 0) {
         log_ratios(problem, first * stride, last * stride);
         for (int64_t i = first * stride; i < last * stride; i++) {
@@ -137,33 +138,72 @@ static int refine(const fm_scaling *problem, int64_t i, double expected, double 
     return close;
 }
 
+/* Sets the step that feature i starts from. Returns whether it is yet to be solved. */
+FM_INLINE int begin(const fm_scaling *problem, int64_t i, double largest, double *delta) {
+    int open = problem->mask[i] && largest > 0;
+    int unobserved = open && problem->precision == 0 && problem->observed[i] <= 0;
+    *delta = unobserved ? UNOBSERVED_STEP / largest : open ? problem->steps[i] : 0;
+    return open && !unobserved;
+}
+
+/* Improves the step from its three moments. Returns whether it is yet to be solved. */
+FM_INLINE int advance(const fm_scaling *problem, int64_t i, double m0, double m1, double m2,
+                      double largest, double *delta) {
+    double expected = m0 * problem->scales[i];
+    if (expected > 0 && m1 > 0)
+        return !refine(problem, i, expected, m1 / m0, m2 / m0, largest, delta);
+    *delta = 0;
+    return 0;
+}
+
+FM_INLINE void pair_moments(const fm_scaling *problem, int64_t column, int64_t c,
+                            const double *deltas, fm_pair *m) {
+    fm_pair at = {deltas[0], deltas[1]};
+    if (problem->columns.values) sum_moments(problem, column, c, problem->stride, at, 1, m);
+    else if (problem->stride == 2) sum_moments(problem, column, 0, 2, at, 0, m);
+    else sum_moments(problem, column, c, problem->stride, at, 0, m);
+}
+
 static void iis_pair(const fm_scaling *problem, int64_t column, int64_t c, const double *largest) {
-    int64_t stride = problem->stride, i = column * stride + c;
-    double deltas[2] = {0, 0};
+    int64_t i = column * problem->stride + c;
+    double deltas[2];
     int open[2];
-    for (int k = 0; k < 2; k++) {
-        open[k] = problem->mask[i + k] && largest[i + k] > 0;
-        if (open[k] && problem->precision == 0 && problem->observed[i + k] <= 0)
-            deltas[k] = UNOBSERVED_STEP / largest[i + k], open[k] = 0;
-        if (open[k]) deltas[k] = problem->steps[i + k];
-    }
+    for (int k = 0; k < 2; k++) open[k] = begin(problem, i + k, largest[i + k], deltas + k);
     for (int turn = 0; turn < MOST_STEPS && (open[0] || open[1]); turn++) {
-        fm_pair m[3], at = {deltas[0], deltas[1]};
-        if (problem->columns.values) sum_moments(problem, column, c, stride, at, 1, m);
-        else if (stride == 2) sum_moments(problem, column, 0, 2, at, 0, m);
-        else sum_moments(problem, column, c, stride, at, 0, m);
-        for (int k = 0; k < 2; k++) {
-            if (!open[k]) continue;
-            double expected = m[0][k] * problem->scales[i + k];
-            if (expected > 0 && m[1][k] > 0)
-                open[k] = !refine(problem, i + k, expected, m[1][k] / m[0][k], m[2][k] / m[0][k],
-                                  largest[i + k], deltas + k);
-            else deltas[k] = 0, open[k] = 0;
-        }
+        fm_pair m[3];
+        pair_moments(problem, column, c, deltas, m);
+        for (int k = 0; k < 2; k++)
+            open[k] = open[k] && advance(problem, i + k, m[0][k], m[1][k], m[2][k], largest[i + k],
+                                         deltas + k);
     }
     for (int k = 0; k < 2; k++) {
         problem->steps[i + k] = open[k] ? 0 : deltas[k]; /* no step is always safe */
         problem->weights[i + k] += problem->steps[i + k];
+    }
+}
+
+void FM(fm_iis_refine)(const fm_scaling *problem, int64_t first, int64_t last,
+                       const double *largest, const double *moments, uint8_t *unsolved) {
+    for (int64_t i = first * problem->stride; i < last * problem->stride; i++) {
+        double *delta = problem->steps + i;
+        if (!moments) unsolved[i] = (uint8_t)begin(problem, i, largest[i], delta);
+        else if (unsolved[i])
+            unsolved[i] = (uint8_t)advance(problem, i, moments[3 * i], moments[3 * i + 1],
+                                           moments[3 * i + 2], largest[i], delta);
+    }
+}
+
+void FM(fm_iis_moments)(const fm_scaling *problem, int64_t first, int64_t last,
+                        const uint8_t *unsolved, double *moments) {
+    for (int64_t column = first; column < last; column++) {
+        for (int64_t c = 0; c < problem->stride; c += 2) {
+            int64_t i = column * problem->stride + c;
+            if (!unsolved[i] && !unsolved[i + 1]) continue;
+            fm_pair m[3];
+            pair_moments(problem, column, c, problem->steps + i, m);
+            for (int k = 0; k < 3; k++)
+                moments[3 * i + k] = m[k][0], moments[3 * i + 3 + k] = m[k][1];
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 """What a trainer needs from labelled text that it cannot be handed whole."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -43,6 +43,10 @@ class Feed(ABC):
     @abstractmethod
     def identity(self) -> Any:
         """JSON values that change if the rows do, for a checkpoint; None if that cannot be told."""
+
+    def without_labels(self, trained: Mapping[str, Any] | None = None) -> "Feed":
+        """The same rows, for their text alone. `trained` is the `columns` of the labelled rows."""
+        return self
 
     @property
     @abstractmethod

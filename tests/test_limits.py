@@ -16,7 +16,7 @@ import fastme
 from fastme import cli
 from fastme.features import counts, ngrams
 from fastme.io import excel_writer, stream
-from fastme.models import labels, mixture_training, wmem
+from fastme.models import labels, mixture_training, wmem_training
 from fastme.parallel import Workers
 from fastme.text._scan import LONGEST_TEXT, Lexicon
 from fastme.text.corpus import Corpus
@@ -27,7 +27,12 @@ from tests.toy import LABELS, TEXTS
 def test_the_page_states_the_limits_in_the_code():
     page = (Path(__file__).parents[1] / "docs" / "limits.md").read_text("utf-8")
     sizes = [LONGEST_TEXT, labels.MOST_CLASSES, mixture_training.MOST_COMPONENTS]
-    sizes += [ngrams.MOST_TOKENS, wmem.MOST_SCORES, excel_writer._MAX_ROWS, excel_writer._MAX_CELL]
+    sizes += [
+        ngrams.MOST_TOKENS,
+        wmem_training.MOST_SCORES,
+        excel_writer._MAX_ROWS,
+        excel_writer._MAX_CELL,
+    ]
     sizes += [excel_writer._MAX_COLUMNS]
     stated = [f"{size:,}" for size in sizes]
     stated += [f"{stream.MAX_ROW_BYTES >> 20} MB", f"{stream.MAX_WHOLE_BYTES >> 30} GB"]

@@ -10,10 +10,13 @@ from scipy.sparse import csr_matrix
 from scipy.sparse import random as sparse_random
 
 from fastme.arrays import Rows
-from fastme.maxent import gis, iis, lines, primal
+from fastme.maxent import gis, iis, lines, primal, sharded
 from fastme.maxent import objective as objective_module
 from fastme.maxent.objective import Objective
 from fastme.parallel import Workers
+from fastme.shards.job import Job
+from fastme.shards.matrix import Matrix
+from fastme.shards.packed import Packed
 from tests.reference import maxent_primal as reference
 
 seeds = st.integers(0, 2**32 - 1)
@@ -115,7 +118,9 @@ def test_gis_is_the_papers_algorithm_with_its_slack_folded_in(simd, seed, n_clas
 def test_bundles_give_the_papers_gis_however_the_lines_are_cut(simd, monkeypatch, seed, work):
     monkeypatch.setattr(lines, "TASK_WORK", work)
     objective, data = make(seed, 2, 0, valued=False, n_rows=45, n_columns=21)
-    assert len(objective.row_bundles[1]) and len(lines.bundle(objective.columns)[1])
+    assert len(objective.sums.examples.row_bundles[1]) and len(
+        lines.bundle(objective.sums.examples.columns)[1]
+    )
     primal.solve(objective, "gis", tol=None, max_iter=4)
     found = reference.log_posteriors(data[0], weights_of(objective))
     np.testing.assert_allclose(found, reference.gis_with_slack(*data, 4), atol=1e-9)
@@ -176,7 +181,7 @@ def test_threads_do_not_change_the_bits(solver, n_classes, monkeypatch):
             objective = Objective(
                 rows, labels, n_classes, np.ones(300), workers, precision=1, intercept=1
             )
-            assert len(objective.row_tasks) > 2 and len(objective.column_tasks) > 2
+            assert len(objective.sums.row_tasks) > 2 and len(objective.sums.column_tasks) > 2
             found.add(primal.solve(objective, solver, tol=None, max_iter=5).weights.tobytes())
     assert len(found) == 1
 
@@ -192,3 +197,33 @@ def test_transpose(simd, seed, valued, constant):
         columns.values = np.ones(len(columns.columns), np.float32)
     wanted = [*matrix[order].toarray().T, *[np.full(6, constant)] * bool(constant)]
     np.testing.assert_array_equal(columns.to_csr(Workers(1)).toarray(), wanted)
+
+
+@pytest.mark.parametrize("solver", primal.SOLVERS)
+@settings(max_examples=8)
+@given(seeds, st.sampled_from([2, 3, 9]), st.booleans(), st.sampled_from([0, 0.3]))
+def test_shards_take_the_steps_of_the_whole(
+    simd, monkeypatch, solver, seed, n_classes, binary, precision
+):
+    monkeypatch.setattr(sharded, "BLOCK_DOUBLES", 60)
+    rng, columns = np.random.default_rng(seed), np.array([5, 0, 3, 6])
+    counts = rng.poisson(0.7, (90, 8)).astype(np.float32)
+    targets = rng.integers(n_classes, size=90), n_classes, rng.uniform(0.5, 2, 90)
+    terms = {name: rng.uniform(0.5, 2, (4, n_classes)) for name in ("scales", "base")}
+    terms |= {"precision": precision, "mask": "observed"}
+    rows, own = Rows.from_csr(csr_matrix(counts)), counts[:, columns].clip(0, 1 if binary else 99)
+    with Job(1) as job:
+        packed = job.adopt(Packed.of(rows, np.zeros((90, 1), np.int32)))
+        matrix = Matrix.dealt(job, [packed], [rows.sizes], 8, 150)
+        assert len(matrix.shards) > 2
+        whole, parts = (
+            primal.solve(objective, solver, tol=None, max_iter=4)
+            for objective in (
+                Objective(Rows.from_csr(csr_matrix(own)), *targets, job, **terms),
+                sharded.ShardedObjective(
+                    matrix, columns, *targets, binary=binary, name="", **terms
+                ),
+            )
+        )
+    np.testing.assert_allclose(parts.weights, whole.weights, atol=1e-8)
+    np.testing.assert_allclose(parts.objectives, whole.objectives, 1e-10)

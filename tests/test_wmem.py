@@ -18,7 +18,7 @@ from sklearn.exceptions import ConvergenceWarning
 import fastme
 from bench import corpora, fragos
 from fastme import WeightedMaxEntClassifier as Classifier
-from fastme.models import wmem
+from fastme.models import wmem, wmem_training
 from fastme.models._wmem import chi_square
 from fastme.models.training_set import TrainingSet
 from fastme.parallel import Workers
@@ -57,7 +57,7 @@ def test_selection_keeps_the_best_by_token_chi_square(rows, k):
     sets = [[0, 1] if row % 2 else [1] for row in range(len(rows))]
     texts = [" ".join(row) for row in rows]
     data = TrainingSet.read(texts, sets, options.splitter(), workers, multilabel=True)
-    trainer = wmem.Trainer(data, options, workers)
+    trainer = wmem_training.Trainer(data, options, workers)
     words, values = trainer.select(0)
     wanted = reference.token_chi2(rows, [0 in labels for labels in sets])
     names = trainer.vocabularies[0].names()
@@ -245,7 +245,9 @@ def test_ctrl_c_ends_the_fits_on_other_threads():
     signal.siginterrupt(signal.SIGINT, False)  # as importing polars does
     try:
         with pytest.raises(KeyboardInterrupt):
-            wmem.train(TEXTS, SETS, wmem.Settings(max_iter=10**6), threads=2, progress=watch)
+            wmem_training.train(
+                TEXTS, SETS, wmem.Settings(max_iter=10**6), threads=2, progress=watch
+            )
     finally:
         timer.cancel()
         signal.signal(signal.SIGINT, handler)

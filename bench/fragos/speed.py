@@ -12,7 +12,7 @@ from bench.fragos.task import Reuters
 from bench.report import Check, Row, Table
 from bench.timing import Repeats, seconds, timed
 from fastme.maxent import lines
-from fastme.models import wmem
+from fastme.models import wmem, wmem_training
 from fastme.models.training_set import TrainingSet
 from fastme.parallel import Workers
 from fastme.progress import silent
@@ -20,13 +20,13 @@ from fastme.progress import silent
 NLTK_CATEGORY = "acq"
 
 
-def _trainer(task: Reuters, settings: wmem.Settings, workers: Workers) -> wmem.Trainer:
+def _trainer(task: Reuters, settings: wmem.Settings, workers: Workers) -> wmem_training.Trainer:
     splitter = settings.splitter()
     data = TrainingSet.read(task.train_texts, task.train_truth, splitter, workers, multilabel=True)
-    return wmem.Trainer(data, settings, workers)
+    return wmem_training.Trainer(data, settings, workers)
 
 
-def _matrix(trainer: wmem.Trainer, label: int) -> Any:
+def _matrix(trainer: wmem_training.Trainer, label: int) -> Any:
     """The values of the label's features, as SciPy CSR."""
     words, values = trainer.select(label)
     rows = lines.transpose(lines.take(trainer.columns, words))

@@ -39,3 +39,25 @@ def given(args: argparse.Namespace) -> dict[str, Any]:
         if flag not in (*KINDS[args.model].OPTIONS, "--max-vocabulary"):
             raise ValueError(f"{flag} does not apply to --model {args.model}")
     return found
+
+
+def continued(args: argparse.Namespace) -> tuple[dict[str, Any], dict[str, Any]]:
+    """For --warm-start: `given`, with the earlier model's options where none is, and the trainer's
+    `start`. It sets `args.model`, and `args.threshold` if that was not given."""
+    from ..models import load_model
+
+    model = load_model(args.warm_start)
+    kind = {"linear": "maxent", "linear+ngram": "maxent", "wmem": "wmem"}.get(model.kind)
+    if kind is None or args.model not in (kind, "maxent"):
+        raise ValueError(
+            "--warm-start takes a maxent or wmem model, and goes on with the same kind"
+        )
+    if args.precision:
+        raise ValueError("--precision cannot be measured for a warm start; use `fastme threshold`")
+    args.model = kind
+    args.threshold = model.threshold if args.threshold is None else args.threshold
+    apart = {"max_features", "criterion", "expand"}  # which a warm start does not take
+    kept = {k: v for k, v in model.settings.items() if k in args.model_flags and k not in apart}
+    if isinstance(kept.get("class_weight"), list):
+        kept["class_weight"] = dict(zip(model.classes.tolist(), kept["class_weight"], strict=True))
+    return kept | given(args), {"start": model}

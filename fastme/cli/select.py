@@ -19,32 +19,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--min-df", type=options.count, default=1, metavar="N", help="skip words in fewer rows")
     add("--stop-words", choices=["english"], help="skip these words")
+    add("--max-vocabulary", type=options.count, metavar="N", help="as for train")
+    add("--memory", metavar="SIZE", help="as for train")
     add("--json", action="store_true", help="print JSON lines, not tab-separated columns")
     options.add_input(parser, labelled=True)
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..io.dataset import read_dataset
-    from ..models.ranking import rank_words
+    from ..distributed.opening import open_job
+    from ..io.files import Files
+    from ..io.parts import Request
+    from ..models.ranking import Settings, rank_words
 
     criterion, weight = args.criterion, args.mmr_lambda
     if weight is not None and criterion not in (None, "ece", "mmr"):
         raise ValueError(f"--mmr-lambda does not apply to --criterion {criterion}")
     if criterion == "mmr" or weight is not None:
         criterion, weight = "ece", 0.5 if weight is None else weight
-    data = read_dataset(args.data, options.read_options(args), args.text, args.label)
-    if data.multilabel:
-        raise ValueError("select needs one label a row, and these rows have lists of labels")
-    ranked = rank_words(
-        data.texts,
-        data.targets(),
-        k=args.top_k,
-        criterion=criterion or "chi2",
-        mmr_lambda=weight,
-        min_df=args.min_df,
-        stop_words=args.stop_words,
-        threads=args.threads,
-    )
+    files = Files.of(args.data, Request(options.read_options(args), args.text, args.label))
+    asked = args.top_k, criterion or "chi2", weight, args.min_df, args.stop_words
+    with open_job(args.threads, args.memory) as job:
+        ranked = rank_words(files, None, Settings(*asked, args.max_vocabulary or "auto"), job)
     if not args.json:
         print("term\tscore\trows")
     for row in ranked:

@@ -12,6 +12,9 @@ from .kinds import KINDS
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", nargs="*", metavar="DATA", help="files, folders, or - for stdin")
     parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the file to write")
+    parser.add_argument(
+        "--warm-start", metavar="MODEL", help="go on from this model, keeping its words and classes"
+    )
     options.add_common(parser, labelled=True)
     options.add_amounts(parser)
     measuring.add_routing(parser, "save the threshold at which this share of answers is right")
@@ -43,7 +46,10 @@ def run(args: argparse.Namespace) -> None:
     from ..distributed.opening import open_job
     from ..io.paths import expand
 
-    given, files = model_options.given(args), options.files(args)
+    given, start = (
+        model_options.continued(args) if args.warm_start else (model_options.given(args), {})
+    )
+    files = options.files(args)
     check_model_output(
         args.output, [*files.paths, *expand(given.get("unlabeled", []) + args.out_of_scope)]
     )
@@ -65,7 +71,7 @@ def run(args: argparse.Namespace) -> None:
     with open_job(args.threads, args.memory, args.checkpoint, args.scheduler) as job:
         with training_bar() as progress:
             model = KINDS[args.model].train(
-                *data, given, args, job=job, progress=progress, **weights
+                *data, given, args, job=job, progress=progress, **weights, **start
             )
         if routing:
             model.notes["columns"] = args.columns

@@ -89,7 +89,11 @@ class ClusterJob(Job):
         return self.client.map(_item, [future] * len(paths), list(map(Box, paths)), pure=False)
 
     def read(
-        self, parts: Sequence[Part], task: Callable[..., tuple[Any, R]], tick: Callable[[R], None]
+        self,
+        parts: Sequence[Part],
+        task: Callable[..., tuple[Any, R]],
+        tick: Callable[[R], None],
+        name: str | None = "part",
     ) -> list[tuple[Handle, R]]:
         # A part gives up its inputs, so that Dask can free each once it has been scanned.
         reads = [self._submit(_read, (p, task, *vars(p).pop("inputs", ()))) for p in parts]
@@ -112,7 +116,7 @@ class ClusterJob(Job):
         return self._result(self._submit(task, args, alone))
 
     def keep(
-        self, name: str, task: Callable[..., tuple[Any, R]], args: Sequence[tuple[Any, ...]]
+        self, name: str | None, task: Callable[..., tuple[Any, R]], args: Sequence[tuple[Any, ...]]
     ) -> list[tuple[Handle, R]]:
         pairs = [self._items(self._submit(task, own), [(0,), (1,)]) for own in args]
         return [(value, self._result(summary)) for value, summary in pairs]

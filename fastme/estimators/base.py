@@ -74,6 +74,8 @@ class TextClassifierBase(MeasuringMixin, ClassifierMixin, TextEstimator):
         where = {name: settings.pop(name, None) for name in ("memory", "checkpoint", "scheduler")}
         if is_dask(X) and where["scheduler"] is None:
             where["scheduler"] = usual_scheduler()
+        if settings.pop("warm_start", False) and hasattr(self, "model_"):
+            data["start"] = self.model_
         with open_job(threads, **where) as job, training_bar(bool(verbose)) as progress:
             if is_dask(X):
                 from fastme.distributed.frame_feed import FrameFeed

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import TransformerMixin
 
-from fastme.arrays import Rows
+from fastme.distributed.opening import open_job
 from fastme.estimators.base import TextEstimator
 from fastme.models import context_terms, crmr
-from fastme.parallel import Workers
 from fastme.text.tokenizer import Split
 
 
@@ -37,7 +36,7 @@ class CRMRVectorizer(TransformerMixin, TextEstimator, auto_wrap_output_keys=None
     stop_words : None, "english" or list of str
     synonyms : None or dict
         Maps a word to the word that replaces it.
-    tokenizer, n_jobs
+    max_vocabulary, tokenizer, n_jobs, memory, checkpoint, scheduler
         As for `TextClassifier`.
     """
 
@@ -54,8 +53,12 @@ class CRMRVectorizer(TransformerMixin, TextEstimator, auto_wrap_output_keys=None
         min_df: int | str = "auto",
         stop_words: Any = None,
         synonyms: Mapping[str, str] | None = None,
+        max_vocabulary: int | str = "auto",
         tokenizer: Split = None,
         n_jobs: int | None = None,
+        memory: int | str | None = None,
+        checkpoint: Any = None,
+        scheduler: Any = None,
     ) -> None:
         self.k = k
         self.mmr_lambda = mmr_lambda
@@ -67,27 +70,37 @@ class CRMRVectorizer(TransformerMixin, TextEstimator, auto_wrap_output_keys=None
         self.min_df = min_df
         self.stop_words = stop_words
         self.synonyms = synonyms
+        self.max_vocabulary = max_vocabulary
         self.tokenizer = tokenizer
         self.n_jobs = n_jobs
+        self.memory = memory
+        self.checkpoint = checkpoint
+        self.scheduler = scheduler
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
 
-    def _fit(self, X: Any, y: Any, unlabeled: Any) -> Rows:
-        self.model_, counts = crmr.fit(X, y, unlabeled, **self.get_params(deep=False))
-        return counts
+    def _fit(self, X: Any, y: Any, unlabeled: Any, transform: bool) -> Any:
+        settings = self.get_params(deep=False)
+        where = [settings.pop(name) for name in ("n_jobs", "memory", "checkpoint", "scheduler")]
+        with open_job(*where) as job:
+            self.model_, matrix = crmr.fit(
+                X, y, unlabeled, crmr.Settings(**settings), job, transform
+            )
+        return matrix
 
-    def fit(self, X: Any, y: Any, unlabeled: Any = None) -> "CRMRVectorizer":
-        """`unlabeled` is more texts like X, which only the context graph learns from."""
-        self._fit(X, y, unlabeled)
+    def fit(self, X: Any, y: Any = None, unlabeled: Any = None) -> "CRMRVectorizer":
+        """`unlabeled` is more texts like X, which only the context graph learns from.
+
+        Either may be `fastme.Files`. As X, those hold their own labels.
+        """
+        self._fit(X, y, unlabeled, False)
         return self
 
     def fit_transform(self, X: Any, y: Any = None, unlabeled: Any = None) -> Any:
-        counts = self._fit(X, y, unlabeled)
-        with Workers(self.n_jobs) as workers:
-            return self.model_.matrix(counts, workers)
+        return self._fit(X, y, unlabeled, True)
 
     def transform(self, X: Any) -> Any:
         return self._fitted().transform(X, self.n_jobs)

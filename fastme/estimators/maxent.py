@@ -33,6 +33,9 @@ class MaxEnt(ClassifierMixin, BaseEstimator):
     max_iter : int
         The most iterations.
     class_weight : None, "balanced" or dict
+    warm_start : bool
+        Whether `fit` starts from the last fit's weights. X may have more columns, after the old
+        ones, and y other classes. The optimum is that of a fresh fit on the same rows.
     n_jobs, random_state
         As for `TextClassifier`.
 
@@ -53,6 +56,7 @@ class MaxEnt(ClassifierMixin, BaseEstimator):
         tol: float = 1e-4,
         max_iter: int = 1000,
         class_weight: Any = None,
+        warm_start: bool = False,
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
@@ -62,6 +66,7 @@ class MaxEnt(ClassifierMixin, BaseEstimator):
         self.tol = tol
         self.max_iter = max_iter
         self.class_weight = class_weight
+        self.warm_start = warm_start
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -72,9 +77,17 @@ class MaxEnt(ClassifierMixin, BaseEstimator):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "MaxEnt":
+        settings, start = self.get_params(deep=False), None
+        if settings.pop("warm_start") and hasattr(self, "coef_"):
+            start = self.classes_, self.coef_, self.intercept_
+            if (shape := getattr(X, "shape", None) or np.shape(X))[1:] < self.coef_.shape[1:]:
+                raise ValueError(
+                    f"a warm start needs the {self.coef_.shape[1]:,} earlier columns, with any new "
+                    f"ones after them, but X has the shape {shape}"
+                )
         X = as_csr(self, X, fitting=True)
         y = y if isinstance(y, list) else column_or_1d(y, warn=True)
-        fit = softmax.fit(X, y, sample_weight, **self.get_params(deep=False))
+        fit = softmax.fit(X, y, sample_weight, start=start, **settings)
         self.classes_, self.coef_, self.intercept_ = fit.classes, fit.coefficients, fit.intercepts
         self.objectives_, self.n_iter_ = np.array(fit.objectives), len(fit.objectives)
         self.solver_ = fit.solver

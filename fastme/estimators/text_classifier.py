@@ -52,6 +52,9 @@ class TextClassifier(TextClassifierBase):
     memory, checkpoint, scheduler
         A budget such as "2GB", a folder to resume from, and a Dask scheduler's address, Client or
         "local". The model depends on none of them. See docs/scale.md.
+    warm_start : bool
+        Whether `fit` goes on from the fitted or loaded model, keeping its terms and classes.
+        See docs/warm-start.md.
     random_state : int, None or generator
         Seeds the order of the rows and the holdout.
     verbose : bool
@@ -84,6 +87,7 @@ class TextClassifier(TextClassifierBase):
         memory: int | str | None = None,
         checkpoint: Any = None,
         scheduler: Any = None,
+        warm_start: bool = False,
         random_state: Any = 0,
         verbose: bool = False,
     ) -> None:
@@ -108,6 +112,7 @@ class TextClassifier(TextClassifierBase):
         self.memory = memory
         self.checkpoint = checkpoint
         self.scheduler = scheduler
+        self.warm_start = warm_start
         self.random_state = random_state
         self.verbose = verbose
 

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from fastme.estimators.base import TextClassifierBase
-from fastme.models import wmem
+from fastme.models import wmem, wmem_training
 from fastme.text.tokenizer import Split
 
 
@@ -38,7 +38,7 @@ class WeightedMaxEntClassifier(TextClassifierBase):
         Single-label: `predict` gives None where the best probability is lower, or no listed word
         occurs. Multi-label: the probability that a label must reach, by default 0.5; a text
         with no listed word gets none.
-    tokenizer, n_jobs, verbose
+    max_vocabulary, tokenizer, n_jobs, memory, checkpoint, scheduler, warm_start, verbose
         As for `TextClassifier`.
 
     Attributes
@@ -59,9 +59,14 @@ class WeightedMaxEntClassifier(TextClassifierBase):
         tol: float = wmem.Settings.tol,
         stop_words: Any = wmem.Settings.stop_words,
         numbers: str = wmem.Settings.numbers,
+        max_vocabulary: int | str = "auto",
         threshold: float | None = None,
         tokenizer: Split = None,
         n_jobs: int | None = None,
+        memory: int | str | None = None,
+        checkpoint: Any = None,
+        scheduler: Any = None,
+        warm_start: bool = False,
         verbose: bool = False,
     ) -> None:
         self.n_features = n_features
@@ -72,9 +77,14 @@ class WeightedMaxEntClassifier(TextClassifierBase):
         self.tol = tol
         self.stop_words = stop_words
         self.numbers = numbers
+        self.max_vocabulary = max_vocabulary
         self.threshold = threshold
         self.tokenizer = tokenizer
         self.n_jobs = n_jobs
+        self.memory = memory
+        self.checkpoint = checkpoint
+        self.scheduler = scheduler
+        self.warm_start = warm_start
         self.verbose = verbose
 
     def __sklearn_tags__(self) -> Any:
@@ -82,9 +92,12 @@ class WeightedMaxEntClassifier(TextClassifierBase):
         tags.classifier_tags.multi_label = True
         return tags
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "WeightedMaxEntClassifier":
-        """X is a list, iterator, array or column of texts; tuples or a frame hold fields."""
-        self._train(wmem, X, y, sample_weight=sample_weight)
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "WeightedMaxEntClassifier":
+        """X is a list, iterator, array or column of texts; tuples or a frame hold fields.
+
+        X may also be `fastme.Files`, which hold their own labels.
+        """
+        self._train(wmem_training, X, y, sample_weight=sample_weight)
         if advice := self.model_.convergence_advice():
             warnings.warn(advice, ConvergenceWarning, stacklevel=2)
         return self

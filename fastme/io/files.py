@@ -125,7 +125,8 @@ class Files(Feed):
         """The same rows' text alone, from the columns that `trained`, a feed's `columns`, names."""
         options = replace(self._request.options, classes=())
         files = Files.__new__(Files)
-        files._request = Request(options, self._request.text, None, trained=trained or {})
+        trained = self._request.trained or trained or {}
+        files._request = Request(options, self._request.text, None, trained=trained)
         files._pieces = [piece._replace(label=None) for piece in self._pieces]
         files._pipes, files._given, files._score_name = self._pipes, self._given, None
         return files

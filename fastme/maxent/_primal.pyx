@@ -3,6 +3,7 @@
 include "../_dispatch.pxi"
 
 from libc.stdint cimport uint16_t
+from libc.string cimport memset
 
 cdef extern from "bundles.h" nogil:
     enum: FM_BUNDLE
@@ -34,6 +35,7 @@ cdef extern from "expectation.h" nogil:
         double*, double, const double*, const double*, int64_t)
 
 cdef extern from "scaling.h" nogil:
+    enum: FM_MOST_STEPS
     ctypedef struct fm_scaling:
         fm_rows columns
         fm_bundles bundles
@@ -51,10 +53,15 @@ cdef extern from "scaling.h" nogil:
 
     void fm_gis_step "FM(fm_gis_step)"(const fm_scaling*, int64_t, int64_t, double, double)
     void fm_iis_step "FM(fm_iis_step)"(const fm_scaling*, int64_t, int64_t, const double*)
+    void fm_iis_refine "FM(fm_iis_refine)"(
+        const fm_scaling*, int64_t, int64_t, const double*, const double*, uint8_t*)
+    void fm_iis_moments "FM(fm_iis_moments)"(
+        const fm_scaling*, int64_t, int64_t, const uint8_t*, double*)
     void fm_largest_sums "FM(fm_largest_sums)"(const fm_scaling*, int64_t, int64_t, double*)
 
 
 BUNDLE = FM_BUNDLE
+MOST_STEPS = FM_MOST_STEPS
 
 
 cdef fm_rows view_lines(lines) except *:
@@ -103,15 +110,16 @@ def fill_table(weights, scales, table):
             out[i] = scale[i] * weight[i]
 
 
-def posteriors(objective, sums, part):
-    """Returns the loss of those rows, and their Σ share · sum."""
+def posteriors(sums, table, feature_sums, part):
+    """Returns the loss of those rows, and their Σ share · f#."""
+    examples = sums.examples
     cdef fm_posterior problem = fm_posterior(
-        view_lines(objective.rows), view_bundles(objective.row_bundles), ints(objective.labels),
-        doubles(objective.costs), doubles(objective.table), NULL, doubles(objective.shares),
-        doubles(objective.yes), objective.n_classes, objective.stride,
+        view_lines(examples.rows), view_bundles(examples.row_bundles), ints(examples.labels),
+        doubles(examples.costs), doubles(table), NULL, doubles(sums.shares),
+        doubles(sums.yes), examples.n_classes, sums.stride,
     )
-    if sums is not None:
-        problem.sums = doubles(sums)
+    if feature_sums is not None:
+        problem.sums = doubles(feature_sums)
     cdef int64_t first = part.start, last = part.stop
     cdef double[2] totals = [0, 0]
     with nogil:
@@ -146,22 +154,52 @@ def add_and_dot(y, double factor, x, z, part):
     return total
 
 
+cdef fm_scaling view_sums(sums) except *:
+    """The fields that concern rows, or with no `sums` only zeros."""
+    cdef fm_scaling problem
+    memset(&problem, 0, sizeof(problem))
+    if sums is not None:
+        problem.columns, problem.stride = view_lines(sums.examples.columns), sums.stride
+        problem.yes, problem.shares = doubles(sums.yes), doubles(sums.shares)
+        problem.sums = doubles(sums.feature_sums)
+    return problem
+
+
+def largest_sums(sums, largest, part):
+    cdef fm_scaling problem = view_sums(sums)
+    cdef int64_t first = part.start, last = part.stop
+    cdef double* out = doubles(largest)
+    with nogil:
+        fm_largest_sums(&problem, first, last, out)
+
+
+def moments(sums, deltas, unsolved, found, part):
+    cdef fm_scaling problem = view_sums(sums)
+    problem.steps = doubles(deltas)
+    cdef int64_t first = part.start, last = part.stop
+    cdef const uint8_t* marks = octets(unsolved)
+    cdef double* out = doubles(found)
+    with nogil:
+        fm_iis_moments(&problem, first, last, marks, out)
+
+
 cdef class Scaling:
     """Steps `objective.weights` in place, from the objective's current shares."""
 
     cdef fm_scaling problem
     cdef object kept
 
-    def __init__(self, objective, sums, bundles=None):
-        steps = np.zeros_like(objective.weights)
-        totals = steps if bundles is None else objective.column_sums(objective.costs)
-        self.kept = objective, objective.weights, sums, steps, bundles, totals
-        self.problem = fm_scaling(
-            view_lines(objective.columns), view_bundles(bundles), doubles(objective.yes),
-            doubles(totals), doubles(objective.scales), doubles(objective.shares),
-            doubles(sums), doubles(objective.observed), octets(objective.mask.view(np.uint8)),
-            doubles(objective.weights), doubles(steps), objective.precision, objective.stride,
-        )
+    def __init__(self, objective, steps, bundles=None):
+        sums = objective.sums
+        totals = steps if bundles is None else sums.masses()
+        self.kept = objective, objective.weights, sums and sums.feature_sums, steps, bundles, totals
+        cdef fm_scaling problem = view_sums(sums)
+        problem.bundles, problem.totals = view_bundles(bundles), doubles(totals)
+        problem.scales, problem.observed = doubles(objective.scales), doubles(objective.observed)
+        problem.mask = octets(objective.mask.view(np.uint8))
+        problem.weights, problem.steps = doubles(objective.weights), doubles(steps)
+        problem.precision, problem.stride = objective.precision, objective.stride
+        self.problem = problem
 
     def gis_step(self, double largest_sum, double slack, part):
         cdef int64_t first = part.start, last = part.stop
@@ -174,8 +212,10 @@ cdef class Scaling:
         with nogil:
             fm_iis_step(&self.problem, first, last, bounds)
 
-    def largest_sums(self, largest, part):
-        cdef int64_t first = part.start, last = part.stop
-        cdef double* out = doubles(largest)
+    def iis_refine(self, largest, moments, unsolved):
+        cdef int64_t last = len(largest)
+        cdef const double* bounds = doubles(largest)
+        cdef const double* found = doubles(moments)
+        cdef uint8_t* marks = octets(unsolved)
         with nogil:
-            fm_largest_sums(&self.problem, first, last, out)
+            fm_iis_refine(&self.problem, 0, last, bounds, found, marks)

@@ -195,6 +195,27 @@ class DualAscent:
         """Shape (len(rows), stride)."""
         return self.matrix.by_row(scores_of, rows, (self.weights, self.problem.intercept))
 
+    def start_near(self, guess: np.ndarray, known: np.ndarray) -> None:
+        """For a fresh solver on `Rows`: the rows of the `known` classes (bool) take as their duals
+        what these weights predict among those classes, unless that is worse than the usual start."""
+        problem, duals, n_scores = self.problem, self.duals[0].get(), guess.shape[1]
+        rows = self.all_rows[known[problem.labels]]
+        if known.sum() < 2 or not len(rows):
+            return
+        self.weights[:, :n_scores] = guess
+        scores = self.scores(rows)[:, :n_scores]
+        scores = np.where(
+            known, np.hstack([0 * scores, scores]) if n_scores == 1 else scores, -np.inf
+        )
+        shares = np.exp(scores - np.logaddexp.reduce(scores, axis=1, keepdims=True))[:, -n_scores:]
+        residuals = np.zeros((len(duals), n_scores))
+        residuals[rows] = problem.costs[rows, None] * (duals[rows, :n_scores] - shares)
+        self.weights[:-1, :n_scores] = problem.rows.to_csr(self.workers).T @ residuals
+        self.weights[-1, :n_scores] = problem.intercept * residuals.sum(axis=0)
+        duals[rows, :n_scores] = shares
+        if not self.measure()[1] > self.penalty():
+            self.weights[:], duals[:] = 0, self._targets(self.all_rows)
+
     def measure(self) -> np.ndarray:
         """The exact gap and entropy, of a problem on `Rows`."""
         measure = partial(_dual.measure, self.problem, self.duals[0].get(), self.weights)
@@ -208,9 +229,20 @@ class DualAscent:
         return sum(self.workers.map(_dual.squared_norm, parts)) / 2
 
 
-def solve(problem: Problem, workers: Workers, *, tol: float, max_iter: int, seed: int) -> Solution:
-    """Stops when the duality gap proves the objective within `tol` of its optimum, relatively."""
+def solve(
+    problem: Problem,
+    workers: Workers,
+    *,
+    tol: float,
+    max_iter: int,
+    seed: int,
+    start: tuple | None = None,
+) -> Solution:
+    """Stops when the duality gap proves the objective within `tol` of its optimum, relatively.
+    `start` is the arguments of `DualAscent.start_near`."""
     solver = DualAscent(problem, workers, seed, 1)  # damped blocks need twice the passes here
+    if start is not None:
+        solver.start_near(*start)
     history, before, negligible = [], np.inf, COARSEST / problem.n_classes
     for _ in range(max_iter):
         gap, entropy = solver.sweep(solver.all_rows, negligible)

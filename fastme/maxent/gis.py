@@ -8,27 +8,38 @@ theirs. Under a prior it stays at zero, since learning it would change the model
 import math
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
+
+import numpy as np
 
 from fastme.maxent import lines
 from fastme.maxent._primal import Scaling
+from fastme.maxent.examples import Sums
 from fastme.maxent.objective import Objective
 
 LEAST_SLACK = 1e-9  # of M · Σ costs; a smaller total may be rounding error
 
 
-def iterate(objective: Objective) -> Iterator[tuple[float, None]]:
-    """Yields the objective after each step. It never rises."""
-    sums = objective.feature_sums()
-    bundles = lines.bundle(objective.columns) if objective.n_classes == 2 else None
-    scaling, largest = Scaling(objective, sums, bundles), float(sums.max(initial=0)) or 1.0
-    total = largest * float(objective.costs.sum())
+def iterate(
+    objective: Objective, state: dict[str, Any] | None = None
+) -> Iterator[tuple[float, None]]:
+    """Yields the objective after each step. It never rises. The weights are all its state."""
+    objective.sum_features()
+    sums, steps = objective.sums, np.zeros_like(objective.weights)
+    bundles = lines.bundle(sums.examples.columns) if sums and objective.n_classes == 2 else None
+    scaling = Scaling(objective, steps, bundles)
+    largest = float(objective.total(Sums.largest_sum, add=max)) or 1.0
+    total = largest * float(objective.total(Sums.total_cost))
     observed = total - float(objective.observed[objective.mask].sum())
-    tracked = None if objective.precision else sums
+    tracked = not objective.precision
     objective.evaluate(tracked)
     while True:
         slack, expected = 0.0, total - objective.expected_sum
-        if tracked is not None and min(observed, expected) > LEAST_SLACK * total:
+        if tracked and min(observed, expected) > LEAST_SLACK * total:
             slack = math.log(observed / expected) / largest
-        objective.workers.map(partial(scaling.gis_step, largest, slack), objective.column_tasks)
+        if not sums:  # otherwise the step sums each column as it comes to it
+            steps[:] = objective.share_sums()
+        tasks = sums.column_tasks if sums else [slice(0, len(steps))]
+        objective.workers.map(partial(scaling.gis_step, largest, slack), tasks)
         objective.centre()
         yield objective.evaluate(tracked), None

@@ -6,20 +6,41 @@ feature's previous step, so that most need one pass over their column.
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from fastme.maxent._primal import Scaling
+from fastme.maxent._primal import MOST_STEPS, Scaling
+from fastme.maxent.examples import Sums
 from fastme.maxent.objective import Objective
 
 
-def iterate(objective: Objective) -> Iterator[tuple[float, None]]:
+def iterate(
+    objective: Objective, state: dict[str, Any] | None = None
+) -> Iterator[tuple[float, None]]:
     """Yields the objective after each step. It never rises."""
-    scaling = Scaling(objective, objective.feature_sums())
-    largest = np.empty_like(objective.weights)
-    objective.workers.map(partial(scaling.largest_sums, largest), objective.column_tasks)
-    objective.evaluate()
+    objective.sum_features()
+    steps = ({} if state is None else state).setdefault("steps", np.zeros_like(objective.weights))
+    scaling, largest = Scaling(objective, steps), objective.total(Sums.largest_sums, add=np.maximum)
+    objective.evaluate(expect=False)
     while True:
-        objective.workers.map(partial(scaling.iis_step, largest), objective.column_tasks)
+        if objective.sums:
+            objective.workers.map(partial(scaling.iis_step, largest), objective.sums.column_tasks)
+        else:
+            _step_by_passes(objective, scaling, steps, largest)
         objective.centre()
-        yield objective.evaluate(), None
+        yield objective.evaluate(expect=False), None
+
+
+def _step_by_passes(
+    objective: Objective, scaling: Scaling, steps: np.ndarray, largest: np.ndarray
+) -> None:
+    """All features take each Newton step together, as its sums need a pass over every shard."""
+    unsolved = np.empty(steps.shape, np.uint8)
+    scaling.iis_refine(largest, None, unsolved)
+    for _ in range(MOST_STEPS):
+        if not unsolved.any():
+            break
+        scaling.iis_refine(largest, objective.total(Sums.moments, steps, unsolved), unsolved)
+    steps[unsolved != 0] = 0
+    objective.weights += steps

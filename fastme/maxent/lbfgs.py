@@ -8,6 +8,7 @@ import math
 from collections import deque
 from collections.abc import Iterator
 from itertools import count
+from typing import Any
 
 import numpy as np
 
@@ -22,16 +23,19 @@ RESOLUTION = 4e-16  # of the objective
 Step = tuple[np.ndarray, np.ndarray, float]  # the changes in weights and gradient; their product
 
 
-def iterate(objective: Objective) -> Iterator[tuple[float, np.ndarray]]:
+def iterate(
+    objective: Objective, state: dict[str, Any] | None = None
+) -> Iterator[tuple[float, np.ndarray]]:
     """Yields the objective and its gradient after each step. Ends where float64 sees no descent."""
     memory = min(max(MEMORY_DOUBLES // max(1, objective.weights.size), LEAST_MEMORY), MOST_MEMORY)
-    steps: deque[Step] = deque(maxlen=memory)
+    state = {} if state is None else state
+    steps: deque[Step] = state.setdefault("steps", deque(maxlen=memory))
     value, gradient = objective.evaluate(), objective.gradient()
-    for turn in count():
+    for turn in count(state.get("turn", 0)):
         if turn % REFRESH_EVERY == 0:
             diagonal = objective.precision + DIAGONAL_SHARE * objective.curvatures()
-            inverse = 1 / np.where(diagonal > 0, diagonal, 1)
-        move = _direction(objective, gradient, steps, inverse)
+            state["inverse"] = 1 / np.where(diagonal > 0, diagonal, 1)
+        move = _direction(objective, gradient, steps, state["inverse"])
         found = _search(objective, value, objective.dot(move, gradient), move)
         if found is None:
             if not steps:
@@ -44,6 +48,7 @@ def iterate(objective: Objective) -> Iterator[tuple[float, np.ndarray]]:
         curvature = objective.dot(move, change)
         if curvature > 0:
             steps.append((move, change, curvature))
+        state["turn"] = turn + 1
         yield value, gradient
 
 

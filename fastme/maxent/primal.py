@@ -8,7 +8,8 @@ from fastme.maxent import gis, iis, lbfgs
 from fastme.maxent.objective import Objective
 from fastme.maxent.problem import Solution
 
-SOLVERS: dict[str, Callable[[Objective], Iterator[tuple[float, np.ndarray | None]]]] = {
+# Each also takes a dict, where it keeps what it needs beside the weights to go on after a stop.
+SOLVERS: dict[str, Callable[..., Iterator[tuple[float, np.ndarray | None]]]] = {
     "gis": gis.iterate,
     "iis": iis.iterate,
     "lbfgs": lbfgs.iterate,
@@ -30,8 +31,13 @@ def solve(
     The solution's weights are float64 (n_columns, n_classes); for two classes, one column holding
     the second's minus the first's.
     """
-    history, converged = [], True
-    for value, gradient in SOLVERS[solver](objective):
+    checkpoint, converged = objective.checkpoint, True
+    objective.weights[:], history, state = checkpoint.load(objective.name) or (
+        objective.weights,
+        [],
+        {},
+    )
+    for value, gradient in SOLVERS[solver](objective, state):
         history.append(value)
         last = on_step(len(history) / max_iter) or len(history) >= max_iter
         if tol is not None:
@@ -42,6 +48,7 @@ def solve(
         if last:
             converged = tol is None
             break
+        checkpoint.save(objective.name, (objective.weights, history, state))
     weights = objective.weights[:, : objective.n_classes]
     weights = np.diff(weights) if objective.n_classes == 2 else weights
     return Solution(weights, history or [objective.evaluate()], converged)

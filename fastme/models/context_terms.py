@@ -8,15 +8,14 @@ import numpy as np
 from fastme.arrays import Rows
 from fastme.features.class_counts import rows_with_term
 from fastme.features.counts import count_terms, first_columns, keep_columns
-from fastme.features.term_sets import subset
+from fastme.features.term_sets import capped, subset
 from fastme.features.terms import Terms
 from fastme.models import checks
 from fastme.models.training_set import TrainingSet
 from fastme.models.vectorizer import VectorizerModel
 from fastme.parallel import Workers
 from fastme.selection._context import first_positions
-from fastme.text.corpus import Corpus, joined, scan
-from fastme.text.inputs import read_fields
+from fastme.text.corpus import Corpus
 from fastme.text.tokenizer import Tokenizer
 
 DROP_RARE_FROM_ROWS = 500
@@ -27,33 +26,23 @@ def usual_min_df(n_rows: int) -> int:
     return 2 if n_rows >= DROP_RARE_FROM_ROWS else 1
 
 
-def with_unlabeled(data: TrainingSet, unlabeled: Any, workers: Workers) -> list[Corpus]:
-    """For each field, the labelled rows followed by the unlabelled ones."""
-    if unlabeled is None:
-        return data.corpora
-    try:
-        fields = read_fields(unlabeled, data.tokenizer, len(data.corpora), data.field_names)
-    except (TypeError, ValueError) as error:
-        raise (TypeError if isinstance(error, TypeError) else ValueError)(
-            f"unlabeled: {error}"
-        ) from None
-    return [
-        joined([corpus, scan(field, data.tokenizer, workers, sort=False)], workers)
-        for corpus, field in zip(data.corpora, fields, strict=True)
-    ]
-
-
 def count_words(
-    corpora: list[Corpus], min_df: int, workers: Workers
+    corpora: list[Corpus], min_df: int, workers: Workers, most: int
 ) -> tuple[list[Terms], Rows, np.ndarray]:
-    """The words (and bigrams of unspaced scripts) in `min_df` rows: their vocabularies, counts and
-    document frequencies. A row lists its words in the order of their first occurrence."""
+    """The words (and bigrams of unspaced scripts) in `min_df` rows, up to the `most` commonest:
+    their vocabularies, counts and document frequencies. A row lists its words in the order of their
+    first occurrence."""
     vocabularies = [Terms.find(corpus, workers, min_df=min_df) for corpus in corpora]
+    vocabularies = capped(vocabularies, corpora, most, workers)
     counts = count_terms(vocabularies, corpora, workers)[0]
     df = rows_with_term(counts, workers)
     kept = df >= min_df
     keep_columns(counts, np.flatnonzero(kept), workers)
     return subset(vocabularies, kept), counts, df[kept]
+
+
+def counts_of(data: TrainingSet, vocabularies: list[Terms]) -> Rows:
+    return count_terms(vocabularies, data.corpora, data.workers)[0]
 
 
 def positions_of(

@@ -20,20 +20,14 @@ from fastme.models.base import (
     restore_fields,
     under,
 )
-from fastme.models.context_terms import (
-    count_words,
-    positions_of,
-    term_names,
-    usual_min_df,
-    with_unlabeled,
-)
+from fastme.models.context_terms import counts_of, term_names
+from fastme.models.contexts import Plan, find_contexts
 from fastme.models.selection import added_terms, check_phi
 from fastme.models.training_set import TrainingSet
 from fastme.parallel import Workers
 from fastme.selection.graph import Graph
 from fastme.selection.mmr import select_terms
-from fastme.selection.phi import estimate_phi
-from fastme.selection.postings import take
+from fastme.shards.job import Job
 from fastme.text.corpus import scan
 from fastme.text.inputs import read_fields
 from fastme.text.tokenizer import Split, Tokenizer, check_stop_words
@@ -127,64 +121,81 @@ def _followed(rewrites: Mapping[str, str]) -> dict[str, str]:
     return last
 
 
+@dataclass(frozen=True)
+class Settings:
+    """`fastme.CRMRVectorizer` describes them."""
+
+    k: int
+    mmr_lambda: float
+    phi: float | str
+    gamma: float
+    n_neighbors: int
+    n_terms: int
+    select_on: str
+    min_df: int | str
+    stop_words: Any
+    synonyms: Any
+    max_vocabulary: int | str
+    tokenizer: Split
+
+    def checked(self) -> "Settings":
+        no_decay = isinstance(self.gamma, Real) and self.gamma == 0
+        automatic = isinstance(self.min_df, str) and self.min_df == "auto"
+        return replace(
+            self,
+            k=checks.whole("k", self.k),
+            mmr_lambda=checks.fraction("mmr_lambda", self.mmr_lambda),
+            phi=check_phi(self.phi),
+            gamma=0.0 if no_decay else checks.positive("gamma", self.gamma, "0 or "),
+            n_neighbors=checks.whole("n_neighbors", self.n_neighbors),
+            n_terms=checks.whole("n_terms", self.n_terms),
+            select_on=checks.choice("select_on", self.select_on, ("original", "expanded")),
+            min_df=self.min_df if automatic else checks.whole("min_df", self.min_df),
+            stop_words=check_stop_words(self.stop_words),
+            synonyms=dict(self.synonyms) if isinstance(self.synonyms, Mapping) else self.synonyms,
+            max_vocabulary=checks.vocabulary(self.max_vocabulary),
+        )
+
+
 def fit(
-    texts: Any,
-    labels: Any,
-    unlabeled: Any,
-    *,
-    k: int,
-    mmr_lambda: float,
-    phi: float | str,
-    gamma: float,
-    n_neighbors: int,
-    n_terms: int,
-    select_on: str,
-    min_df: int | str,
-    stop_words: Any,
-    synonyms: Any,
-    tokenizer: Split,
-    n_jobs: int | None,
-) -> tuple[CRMRModel, Rows]:
-    """The model, and the counts of `texts`. The settings are `fastme.CRMRVectorizer`'s."""
-    stop_words = check_stop_words(stop_words)
-    splitter = word_tokenizer(tokenizer, stop_words, synonyms)
-    no_decay = isinstance(gamma, Real) and gamma == 0
-    automatic = isinstance(min_df, str) and min_df == "auto"
-    settings: dict[str, Any] = {
-        "k": (k := checks.whole("k", k)),
-        "mmr_lambda": (mmr_lambda := checks.fraction("mmr_lambda", mmr_lambda)),
-        "phi": (phi := check_phi(phi)),
-        "gamma": (gamma := 0.0 if no_decay else checks.positive("gamma", gamma, "0 or ")),
-        "n_neighbors": (n_neighbors := checks.whole("n_neighbors", n_neighbors)),
-        "n_terms": (n_terms := checks.whole("n_terms", n_terms)),
-        "select_on": checks.choice("select_on", select_on, ("original", "expanded")),
-        "min_df": min_df if automatic else checks.whole("min_df", min_df),
-        "stop_words": stop_words,
-        "synonyms": None if synonyms is None else dict(synonyms),
-    }
-    with Workers(n_jobs) as workers:
-        data = TrainingSet.read(texts, labels, splitter, workers)
-        corpora = with_unlabeled(data, unlabeled, workers)
-        least = usual_min_df(len(corpora[0])) if automatic else settings["min_df"]
-        vocabularies, counts, _ = count_words(corpora, least, workers)
-        labelled = take(counts, np.arange(len(data)))
-        if not labelled.sizes.any():
-            raise ValueError(f"no word of the labelled texts is in {least} rows; lower min_df")
-        contexts = positions_of(counts, vocabularies, corpora, workers) if gamma else counts
-        if isinstance(phi, str):
-            phi = estimate_phi(counts, contexts, n_neighbors, gamma, workers)
-        graph = Graph.build(contexts, n_neighbors, workers, gamma)
-        literal = select_on == "expanded"
-        evidence = graph.expand(labelled, n_terms, phi, workers) if literal else labelled
-        picks = select_terms(evidence, data.labels, k, "ece", mmr_lambda, workers)
+    texts: Any, labels: Any, unlabeled: Any, settings: Settings, job: Job, transform: bool = False
+) -> tuple[CRMRModel, Any]:
+    """The model and, to `transform`, the matrix of `texts`."""
+    settings = settings.checked()
+    splitter = word_tokenizer(settings.tokenizer, settings.stop_words, settings.synonyms)
+    data = TrainingSet.read(texts, labels, splitter, job, settings=settings)
+    data.confirm_unlabeled(unlabeled)
+    min_df = None if isinstance(settings.min_df, str) else settings.min_df
+    plan = Plan(settings.n_neighbors, min_df, settings.gamma, isinstance(settings.phi, str))
+    contexts = find_contexts(data, unlabeled, plan)
     model = CRMRModel(
         tokenizer=splitter,
         field_names=data.field_names,
-        settings=settings,
-        vocabularies=vocabularies,
-        graph=graph,
-        phi=phi,
-        n_terms=n_terms,
-        order=picks.order,
+        settings={name: value for name, value in vars(settings).items() if name != "tokenizer"},
+        vocabularies=contexts.vocabularies,
+        graph=contexts.graph,
+        phi=(contexts.phi or 0.0) if isinstance(settings.phi, str) else settings.phi,
+        n_terms=settings.n_terms,
+        order=np.empty(0, np.int32),
     )
-    return model, labelled
+    args = model, settings, contexts.min_df, transform and not data.large
+    if data.pieces:
+        model.order, counts = data.on_rows("picks", data.random_rows(0), _pick, *args)
+    else:
+        model.order, counts = _pick(data, *args)
+    if transform and data.large:
+        counts = data.on_rows("all", np.arange(len(data)), counts_of, model.vocabularies)
+    return model, model.matrix(counts, job) if transform else None
+
+
+def _pick(
+    data: TrainingSet, model: CRMRModel, settings: Settings, min_df: int, with_counts: bool
+) -> tuple[np.ndarray, Any]:
+    workers = data.workers
+    counts = evidence = counts_of(data, model.vocabularies)
+    if not counts.sizes.any():
+        raise ValueError(f"no word of the labelled texts is in {min_df} rows; lower min_df")
+    if settings.select_on == "expanded":
+        evidence = model.graph.expand(counts, model.n_terms, model.phi, workers)
+    picks = select_terms(evidence, data.labels, settings.k, "ece", settings.mmr_lambda, workers)
+    return picks.order, counts if with_counts else None

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastme.features.terms import Terms
-from fastme.models import checks, per_label
+from fastme.models import checks, per_label, warm
 from fastme.models.base import TextModel
 from fastme.models.holdout import Folds
 from fastme.models.joint_fit import fit_jointly
@@ -26,6 +26,7 @@ from fastme.text.corpus import Corpus
 from fastme.text.tokenizer import Split, Tokenizer
 
 if TYPE_CHECKING:
+    from fastme.models.contexts import Contexts
     from fastme.models.expansion import Expansion
 
 MOST_DENSE_FLOATS = 1 << 28  # (terms + rows) × classes; past it, classes are fitted one by one
@@ -83,6 +84,7 @@ def train(
     sample_weight: Any = None,
     soft_labels: Any = None,
     unlabeled: Any = None,
+    start: TextModel | None = None,
     threads: int | None = None,
     job: Job | None = None,
     progress: Progress = silent,
@@ -91,7 +93,11 @@ def train(
     with job_for(job, threads) as job:
         data = read(texts, labels, settings, job, sample_weight, soft_labels, progress)
         data.weights = of_mean_one(data.weights)
-        return data.fit(fit, settings, unlabeled)
+        data.confirm_unlabeled(unlabeled)
+        if start := warm.earlier_model(start, data, settings, unlabeled):
+            return data.fit(fit, settings, None, None, start)
+        contexts = None if unlabeled is None else _contexts(data, settings, unlabeled)
+        return data.fit(fit, settings, contexts)
 
 
 def read(
@@ -128,16 +134,20 @@ def of_mean_one(weights: np.ndarray) -> np.ndarray:
 def fit(
     data: TrainingSet,
     settings: Settings,
-    unlabeled: Any = None,
+    contexts: "Contexts | None" = None,
     cached: Callable[..., Features] | None = None,
+    start: LinearModel | None = None,
 ) -> TextModel:
     """It uses up the data's tokens. `cached` stands in for `find_features`."""
+    in_full: Callable[[], TextModel] = partial(_fit_in_full, data, settings, contexts, cached)
+    if start:
+        in_full = partial(warm.fit_warm, data, settings, start)
     if settings.max_size is None:
-        return _fit_in_full(data, settings, unlabeled, cached)
+        return in_full()
     from fastme.models.shrink import shrink
 
     sample = data.on_sample("rescaling", _rescaling_rows)
-    model = _fit_in_full(data, settings, unlabeled, cached)
+    model = in_full()
     model.notes |= {"columns": data.columns} if data.columns else {}  # they take room too
     data.progress("shrinking", 0.95)
     return shrink(model, settings.max_size, sample, data.workers.threads)
@@ -150,15 +160,20 @@ def _rescaling_rows(data: TrainingSet) -> list[Corpus]:
 
 
 def _fit_in_full(
-    data: TrainingSet, settings: Settings, unlabeled: Any, cached: Callable[..., Features] | None
+    data: TrainingSet,
+    settings: Settings,
+    contexts: "Contexts | None",
+    cached: Callable[..., Features] | None,
 ) -> TextModel:
     data.progress("counting", 0.15)
     n_classes, seed, n_tokens = len(data.classes), settings.random_state, data.n_tokens
     folds = data.folds(seed)
-    expansion = _expansion(data, settings, unlabeled)
+    expansion = _expansion(data, settings, contexts)
     if data.large:
         held = folds.last_held(n_classes)
-        features = Features.of(data, data.on_sample("terms", _sample_terms, settings, without=held))
+        found = data.on_sample("terms", _sample_terms, settings, without=held)
+        widen = expansion and not settings.max_features
+        features = Features.of(data, expansion.widen(found) if expansion and widen else found)
     else:
         features = (cached or find_features)(data, folds, settings, expansion)
     floats = (features.matrix.n_columns + len(data) * (not data.large)) * n_classes
@@ -195,19 +210,26 @@ def _fit_in_full(
     return add_ngrams(model(**fields), data, folds, held_scores, data.workers)
 
 
-def _expansion(data: TrainingSet, settings: Settings, unlabeled: Any) -> "Expansion | None":
+def _contexts(data: TrainingSet, settings: Settings, unlabeled: Any) -> "Contexts | None":
     if not (settings.expand is True or (settings.expand and unlabeled is not None)):
         return None
     if data.sets:
         raise ValueError("expansion and unlabelled text need one label a row, not label sets")
     if settings.word_ngrams != 2:
         raise ValueError("expansion and unlabelled text need word_ngrams=2")
-    if data.large:
-        raise ValueError("the labelled corpus is too large for expansion; raise max_vocabulary")
+    from fastme.models.expansion import contexts_of
+
+    return contexts_of(data, unlabeled)
+
+
+def _expansion(
+    data: TrainingSet, settings: Settings, contexts: "Contexts | None"
+) -> "Expansion | None":
+    if not (contexts := contexts or _contexts(data, settings, None)):
+        return None
     from fastme.models.expansion import Expansion
 
-    data.progress("finding contexts", 0.25)
-    return Expansion(data, unlabeled, settings.random_state)
+    return Expansion(data, contexts, settings.random_state)
 
 
 def find_features(

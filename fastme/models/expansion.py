@@ -16,11 +16,11 @@ from fastme.features.weighting import Weighting
 from fastme.maxent._dual import score_rows
 from fastme.maxent.dual import DualAscent
 from fastme.maxent.problem import Problem
-from fastme.models.context_terms import count_words, usual_min_df, with_unlabeled
+from fastme.models.context_terms import counts_of
+from fastme.models.contexts import Contexts, Plan, find_contexts
 from fastme.models.training_set import TrainingSet
 from fastme.parallel import blocks
 from fastme.selection.graph import Graph
-from fastme.selection.postings import take
 
 NEIGHBORS = 200
 CONTEXT_TERMS = 1000  # of a labelled row
@@ -32,22 +32,28 @@ SAVED_NEIGHBORS = 50
 TASK_TERMS = 1 << 10
 
 
+def contexts_of(data: TrainingSet, unlabeled: Any) -> Contexts:
+    data.progress("finding contexts", 0)
+    return find_contexts(data, unlabeled, Plan(NEIGHBORS))
+
+
 class Expansion:
     """The context graph of labelled and unlabelled texts together, with its own vocabularies."""
 
-    def __init__(self, data: TrainingSet, unlabeled: Any, seed: int) -> None:
+    def __init__(self, data: TrainingSet, contexts: Contexts, seed: int) -> None:
         workers = data.workers
         self.data, self.workers, self.seed = data, workers, seed
-        corpora = with_unlabeled(data, unlabeled, workers)
-        n_rows = len(corpora[0])
-        self.vocabularies, counts, self.df = count_words(corpora, usual_min_df(n_rows), workers)
-        self.graph = Graph.build(counts, NEIGHBORS, workers)
-        self.idf = np.log((1 + n_rows) / self.df).astype(np.float32)
+        self.vocabularies, self.df, self.graph = contexts.vocabularies, contexts.df, contexts.graph
+        self.idf = np.log((1 + contexts.n_rows) / self.df).astype(np.float32)
         # Each word's context, and then each labelled row's, as tf-idf of unit length.
         self.word_contexts = replace(self.graph, weights=self.graph.weights.copy())
         self._weigh(self.word_contexts.rows, self.idf, False)
-        self.sample = np.sort(np.random.default_rng(seed).permutation(len(data))[:MOST_ROWS])
-        rows = take(counts, self.sample)
+        self.sample = data.random_rows(seed, MOST_ROWS)
+        if data.pieces:
+            rows = data.on_rows("context", self.sample, counts_of, self.vocabularies)
+        else:
+            own = replace(data, corpora=[corpus.take(self.sample) for corpus in data.corpora])
+            rows = counts_of(own, self.vocabularies)
         self._weigh(rows, self.idf, True)
         self.row_contexts = self.word_contexts.expand(rows, CONTEXT_TERMS, 0, workers)
         self._weigh(self.row_contexts, np.ones_like(self.idf), False)

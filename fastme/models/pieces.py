@@ -49,6 +49,7 @@ class Summary(NamedTuple):
     prints: np.ndarray
     checksum: int
     marks: Any
+    n_fields: int
 
 
 def checksum(value: Any) -> int:
@@ -80,7 +81,9 @@ class _Scan:
         piece = Piece.of(corpora)
         lengths = np.diff(np.sum([corpus.offsets for corpus in corpora], 0)).astype(np.int32)
         prints = fingerprints(corpora, workers)
-        return piece, Summary(lengths, prints, checksum(piece) if self.checksums else 0, marks)
+        return piece, Summary(
+            lengths, prints, checksum(piece) if self.checksums else 0, marks, len(corpora)
+        )
 
 
 @dataclass
@@ -90,6 +93,7 @@ class Pieces:
     lengths: np.ndarray
     prints: np.ndarray
     checksums: list[int]
+    n_fields: int
     rows: np.ndarray | None = None  # those in use, if not all; `lengths` and `prints` are theirs
 
     @classmethod
@@ -102,15 +106,24 @@ class Pieces:
             np.concatenate([np.empty(0, np.int32), *lengths]),
             np.concatenate([np.empty(0, np.int64), *prints]),
             [summary.checksum for _, summary in found],
+            found[0][1].n_fields if found else 0,
         )
 
     @classmethod
     def read(
-        cls, feed: Feed, tokenizer: Tokenizer, edges: bool, job: Job, on_rows: Callable[[int], None]
+        cls,
+        feed: Feed,
+        tokenizer: Tokenizer,
+        edges: bool,
+        job: Job,
+        on_rows: Callable[[int], None],
+        name: str | None = "part",
+        keep_texts: bool = True,
     ) -> tuple["Pieces", list[Any]]:
-        """Also returns the batches' marks. `on_rows` is told each batch's number of rows."""
-        task = _Scan(tokenizer, edges, job.checkpoint.wanted)
-        found = job.read(feed.parts(), task, lambda summary: on_rows(len(summary.lengths)))
+        """Also returns the batches' marks. `on_rows` is told each batch's number of rows.
+        `name` is for the checkpoint."""
+        task = _Scan(tokenizer, edges, job.checkpoint.wanted, 0 if keep_texts else 1 << 62)
+        found = job.read(feed.parts(), task, lambda summary: on_rows(len(summary.lengths)), name)
         return cls._of(found), [summary.marks for _, summary in found]
 
     @classmethod
@@ -138,6 +151,24 @@ class Pieces:
         """These rising rows of those in use."""
         own = rows if self.rows is None else self.rows[rows]
         return replace(self, lengths=self.lengths[rows], prints=self.prints[rows], rows=own)
+
+    def followed_by(self, other: "Pieces") -> "Pieces":
+        """All rows of `other` must be in use."""
+        more = self.firsts[-1] + other.firsts
+        return Pieces(
+            self.handles + other.handles,
+            np.concatenate([self.firsts, more[1:]]),
+            np.concatenate([self.lengths, other.lengths]),
+            np.concatenate([self.prints, other.prints]),
+            self.checksums + other.checksums,
+            self.n_fields,
+            None if self.rows is None else np.r_[self.rows, more[0] : more[-1]],
+        )
+
+    def ends(self) -> np.ndarray:
+        """0, then the running total of the tokens of the `located` pieces."""
+        firsts = self.firsts if self.rows is None else np.searchsorted(self.rows, self.firsts)
+        return offsets_of(self.lengths)[np.unique(firsts)]
 
     def located(self) -> list[tuple[Handle, np.ndarray | None]]:
         """The pieces in use, each with its rows that are; None for all."""

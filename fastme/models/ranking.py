@@ -1,34 +1,76 @@
 """The words of labelled texts, ranked."""
 
+from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from fastme.features.class_sums import sum_by_class
+from fastme.features.counts import count_terms, first_columns
+from fastme.features.terms import Terms
 from fastme.models.context_terms import count_words, term_names
 from fastme.models.crmr import word_tokenizer
 from fastme.models.training_set import TrainingSet
-from fastme.parallel import Workers
 from fastme.selection.mmr import select_terms
+from fastme.selection.scores import best_first, score_counts
+from fastme.shards.job import Job
+
+Ranked = tuple[list[Terms], np.ndarray, np.ndarray, np.ndarray]  # terms, picks, their scores, df
 
 
-def rank_words(
-    texts: Any,
-    labels: Any,
-    *,
-    k: int,
-    criterion: str,
-    mmr_lambda: float | None,
-    min_df: int,
-    stop_words: Any,
-    threads: int | None,
-) -> list[dict[str, Any]]:
+@dataclass(frozen=True)
+class Settings:
+    k: int
+    criterion: str
+    mmr_lambda: float | None
+    min_df: int
+    stop_words: Any
+    max_vocabulary: int | str = "auto"
+
+
+def rank_words(texts: Any, labels: Any, settings: Settings, job: Job) -> list[dict[str, Any]]:
     """The k best as JSON values: the term, its score when picked, and how many rows hold it."""
-    with Workers(threads) as workers:
-        data = TrainingSet.read(texts, labels, word_tokenizer(None, stop_words), workers)
-        vocabularies, counts, df = count_words(data.corpora, min_df, workers)
-        if not len(df):
-            raise ValueError(f"no word is in {min_df} rows; lower --min-df")
-        picks = select_terms(counts, data.labels, k, criterion, mmr_lambda, workers)
+    tokenizer = word_tokenizer(None, settings.stop_words)
+    data = TrainingSet.read(texts, labels, tokenizer, job, settings=settings, multilabel=True)
+    if data.sets:
+        raise ValueError("select needs one label a row, and these rows have lists of labels")
+    ranked = _in_shards(data, settings) if data.large else data.on_sample("ranks", _whole, settings)
+    vocabularies, picks, scores, df = ranked
+    if not len(picks):
+        raise ValueError(f"no word is in {settings.min_df} rows; lower --min-df")
     names = term_names(vocabularies, data.field_names)
     return [
-        {"term": names[term], "score": gain, "rows": int(df[term])}
-        for term, gain in zip(picks.order.tolist(), picks.gains.tolist(), strict=True)
+        {"term": names[term], "score": score, "rows": int(df[term])}
+        for term, score in zip(picks.tolist(), scores.tolist(), strict=True)
     ]
+
+
+def _whole(data: TrainingSet, settings: Settings) -> Ranked:
+    workers = data.workers
+    vocabularies, counts, df = count_words(data.corpora, settings.min_df, workers, data.max_terms)
+    if not len(df):
+        return vocabularies, df, df, df
+    asked = settings.k, settings.criterion, settings.mmr_lambda
+    picks = select_terms(counts, data.labels, *asked, workers)
+    return vocabularies, picks.order, picks.gains, df
+
+
+def _sample_words(data: TrainingSet) -> list[Terms]:
+    return count_words(data.corpora, 1, data.workers, data.max_terms)[0]
+
+
+def _in_shards(data: TrainingSet, settings: Settings) -> Ranked:
+    """The words of a sample, scored on every row."""
+    if settings.mmr_lambda not in (None, 1):
+        raise ValueError(
+            f"mmr needs all rows in memory and takes {data.sample_tokens:,} words, but there are "
+            f"{data.n_tokens:,}; choose another --criterion, or raise --max-vocabulary"
+        )
+    vocabularies = data.on_sample("terms", _sample_words)
+    matrix = data.count(count_terms, vocabularies, int(first_columns(vocabularies)[-1]))
+    data.free_tokens()
+    counts = sum_by_class("classes", matrix, data.members, len(data.classes))[0]
+    sizes = np.bincount(data.labels) * 1.0
+    scores, df = score_counts(counts, sizes, settings.criterion, data.workers)
+    picks = best_first(scores, df * (df >= settings.min_df))[: settings.k]
+    return vocabularies, picks, scores[picks], df

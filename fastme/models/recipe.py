@@ -111,7 +111,13 @@ class Features:
         """What one of `Folds.rounds` may use up."""
         return self if last else self.copy()
 
-    def weigh(
+    def weigh(self, *args: Any) -> Weighting:
+        """Turns the counts into values, in place. The arguments are those of `weighting`."""
+        weighting = self.weighting(*args)
+        self.matrix.change(_weigh, weighting)
+        return weighting
+
+    def weighting(
         self,
         rows_with_term: np.ndarray,
         chi2: np.ndarray,
@@ -119,7 +125,6 @@ class Features:
         recipe: Recipe,
         usual_ngram_weight: float = 1,
     ) -> Weighting:
-        """Turns the counts into values, in place."""
         n_rows, scales = len(self.matrix), np.empty(len(chi2), np.float32)
         power, given = recipe.chi2_power, recipe.ngram_weight
         ngram_weight = usual_ngram_weight if isinstance(given, str) else given
@@ -132,9 +137,7 @@ class Features:
         for terms, first in zip(self.vocabularies, firsts, strict=False):
             scales[first + len(terms.words) : first + terms.first_gram] *= ngram_weight
             scales[first + terms.first_gram : first + len(terms)] *= recipe.char_weight
-        weighting = Weighting(scales, firsts, unknown_scale=float(idf(1, n_rows)))
-        self.matrix.change(_weigh, weighting)
-        return weighting
+        return Weighting(scales, firsts, unknown_scale=float(idf(1, n_rows)))
 
 
 def _weigh(workers: Workers, shard: Shard, weighting: Weighting) -> None:

@@ -50,8 +50,10 @@ def fit(
     class_weight: Any,
     n_jobs: int | None,
     random_state: Any,
+    start: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None,
 ) -> SoftmaxFit:
-    """`matrix` is SciPy CSR. The settings are `fastme.MaxEnt`'s."""
+    """`matrix` is SciPy CSR. The settings are `fastme.MaxEnt`'s. `start` is an earlier fit's
+    classes, coefficients and intercepts."""
     checks.choice("solver", solver, SOLVERS)
     prior = not (isinstance(C, Real) and math.isinf(C) and C > 0)
     if solver == "dual" and not prior:
@@ -74,25 +76,52 @@ def fit(
 
     with Workers(n_jobs) as workers:
         rows, solution = checked_rows(matrix, workers), None
+        begun = _earlier_weights(*start, classes, rows.n_columns) if start else None
         automatic = solver == "auto"
         if automatic:
             solver = "dual" if prior and suits_dual(rows, costs, tol) else "lbfgs"
         if solver == "dual":
             problem = Problem(rows, codes, len(classes), costs.astype(np.float32), intercept)
             passes = min(max_iter, DUAL_PASSES) if automatic else max_iter
-            solution = dual.solve(problem, workers, tol=tol, max_iter=passes, seed=seed)
+            solution = dual.solve(
+                problem, workers, tol=tol, max_iter=passes, seed=seed, start=begun
+            )
             if not solution.converged and passes < max_iter:
                 solver = "lbfgs"
         if solution is None or solver != "dual":
             objective = Objective(
                 rows, codes, len(classes), costs, workers, precision=prior, intercept=intercept
             )
+            if solution is None and begun is not None:
+                solution = Solution(begun[0], [], False)
             solution = _solve_primal(objective, solver, solution, tol, max_iter)
     found, n_columns = solution.weights[:, : len(classes)], rows.n_columns
     intercepts = found[n_columns] if intercept else np.zeros_like(found[0])
     return SoftmaxFit(
         classes, found[:n_columns].T, intercepts, solution.objectives, solution.converged, solver
     )
+
+
+def _earlier_weights(
+    names: np.ndarray,
+    coefficients: np.ndarray,
+    intercepts: np.ndarray,
+    classes: np.ndarray,
+    n_columns: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Laid out like a solution's for `classes`, with zeros for new classes and columns; and which
+    classes are not new."""
+    found = np.vstack([coefficients.T, intercepts])
+    found = found * (-0.5, 0.5) if len(names) == 2 else found
+    table, place = (
+        np.zeros((n_columns + 1, len(classes))),
+        dict(zip(names.tolist(), found.T, strict=True)),
+    )
+    for column, name in enumerate(classes.tolist()):
+        if name in place:
+            table[: len(found) - 1, column], table[-1, column] = place[name][:-1], place[name][-1]
+    table = np.diff(table) if len(classes) == 2 else table - table.mean(axis=1, keepdims=True)
+    return table, np.array([name in place for name in classes.tolist()])
 
 
 def suits_dual(rows: Rows, costs: np.ndarray, tol: float) -> bool:
@@ -106,7 +135,7 @@ def suits_dual(rows: Rows, costs: np.ndarray, tol: float) -> bool:
 def _solve_primal(
     objective: Objective, solver: str, begun: Solution | None, tol: float, max_iter: int
 ) -> Solution:
-    """Carries on from what dual ascent has `begun`, unless that is worse than nothing."""
+    """Carries on from what dual ascent or an earlier fit has `begun`, unless that is worse than nothing."""
     history = begun.objectives if begun else []
     if begun:
         at_zero = objective.evaluate()

@@ -143,6 +143,10 @@ class TrainingSet(Labelling):
             job.checkpoint.begin([_spelled(settings), self.classes.tolist(), sums])
 
     @property
+    def n_fields(self) -> int:
+        return self.pieces.n_fields if self.pieces else len(self.corpora)
+
+    @property
     def n_tokens(self) -> int:
         if self.pieces:
             return int(self.pieces.lengths.sum(dtype=np.int64))
@@ -207,11 +211,30 @@ class TrainingSet(Labelling):
             rows = rows if without is None else rows[~without[rows]]
             if not pieces.lengths[rows].any():  # a few enormous texts
                 rows = np.flatnonzero(pieces.lengths)[:1]
-            sample = self.take(rows)
-            sample.copies = None if self.copies is None else self.copies[rows]
-            return self._gathered(f"{name}-rows", pieces.take(rows), sample, task, args)
+            return self.on_rows(name, rows, task, *args)
 
         return self.checkpoint.once(name, compute)
+
+    def random_rows(self, seed: int, most: int | None = None) -> np.ndarray:
+        """Rising rows, all equally likely: as many as a sample has room for, and at `most`."""
+        rows = np.random.default_rng(seed).permutation(len(self))[:most]
+        if self.pieces:
+            tokens = np.cumsum(self.pieces.lengths[rows], dtype=np.int64)
+            rows = rows[: np.searchsorted(tokens, self.sample_tokens, "right") + 1]
+        return np.sort(rows)
+
+    def on_rows(self, name: str, rows: np.ndarray, task: Callable[..., R], *args: Any) -> R:
+        """`task(data, *args)` on data that has the `corpora` of these rising rows of `pieces`."""
+        assert self.pieces is not None
+        sample = self.take(rows)
+        sample.copies = None if self.copies is None else self.copies[rows]
+        return self._gathered(f"{name}-rows", self.pieces.take(rows), sample, task, args)
+
+    def confirm_unlabeled(self, unlabeled: Any) -> None:
+        """Puts in the checkpoint's identity whether there is unlabelled text, and its files."""
+        if self.checkpoint.wanted:
+            files = unlabeled.identity() if isinstance(unlabeled, Feed) else None
+            self.checkpoint.confirm("unlabeled", [unlabeled is None, files])
 
     def _gathered(
         self, name: str, pieces: Pieces, data: "TrainingSet", task: Callable[..., R], args: Any

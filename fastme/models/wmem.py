@@ -13,18 +13,13 @@ from typing import Any
 import numpy as np
 
 from fastme.arrays import Rows
-from fastme.features.class_counts import count_by_class
-from fastme.features.counts import count_terms, first_columns, keep_columns
+from fastme.features.counts import count_terms, first_columns
 from fastme.features.terms import Terms
-from fastme.maxent import lines, primal
-from fastme.maxent.objective import Objective
+from fastme.maxent import lines
 from fastme.models import _wmem, checks
 from fastme.models.base import Arrays, Chosen, TextModel, describe_fields, expect, restore_fields
 from fastme.models.softmax import log_softmax
-from fastme.models.training_set import TrainingSet
 from fastme.parallel import Workers, offsets_of
-from fastme.progress import Progress, silent
-from fastme.shards.job import Job, job_for
 from fastme.text.corpus import scan
 from fastme.text.inputs import read_fields
 from fastme.text.tokenizer import Split, Tokenizer
@@ -32,8 +27,6 @@ from fastme.text.tokenizer import Split, Tokenizer
 WEIGHTINGS = ("chi2", "binary", "count")
 ITERATIONS = {"gis": 500, "iis": 60, "lbfgs": 10}  # with no prior, where the count regularises
 MOST_ITERATIONS = 1000  # under a prior
-MOST_SCORES = 1 << 28  # rows × exclusive classes, which the solvers hold as dense float64
-RAREST = 1e-12  # the prior of a label that no row has
 
 
 @dataclass(frozen=True)
@@ -186,194 +179,3 @@ class WeightedMaxEntModel(TextModel):
             objectives=np.split(expect(arrays, "objectives", np.float64, (ends[-1],)), ends[:-1]),
             **common,
         )
-
-
-@dataclass
-class Fit:
-    """One solved problem."""
-
-    lists: list[tuple[np.ndarray, np.ndarray]]  # for each class, its words and their weights
-    priors: np.ndarray  # as scores
-    objectives: list[float]
-    converged: bool
-
-
-class Trainer:
-    """The counts that all the problems share."""
-
-    def __init__(self, data: TrainingSet, settings: Settings, workers: Workers) -> None:
-        self.settings, self.weights, self.n_classes = settings, data.weights, len(data.classes)
-        if not 1e-15 <= data.weights.max() <= 1e15:  # χ² multiplies five sums of weights
-            raise ValueError("the largest sample weight must be from 1e-15 to 1e15; scale them all")
-        self.vocabularies = [Terms.find(corpus, workers) for corpus in data.corpora]
-        counts, _ = count_terms(self.vocabularies, data.corpora, workers)
-        self.rows = data.sets.rows if data.sets else np.arange(len(data), dtype=np.int32)
-        self.labels = data.sets.labels if data.sets else data.labels
-        count = partial(count_by_class, counts, workers=workers, weights=data.weights, tokens=True)
-        self.inside = count(self.labels, self.n_classes, row_ids=self.rows)[0]
-        self.totals = count(np.zeros(len(data), np.int32), 1)[0].term_totals(workers)
-        if settings.weighting != "count":
-            counts = replace(counts, values=lines.ONES)
-        self.columns = lines.transpose(counts)
-
-    def select(self, label: int) -> tuple[np.ndarray, np.ndarray]:
-        """The class's words, rising, and their features' values. Ties go to the earlier word."""
-        own = slice(self.inside.starts[label], self.inside.ends[label])
-        inside = np.zeros(len(self.totals))
-        inside[self.inside.columns[own]] = self.inside.counts[own]
-        chi2 = _wmem.chi_square(inside, self.totals, inside.sum(), self.totals.sum())
-        k = min(self.settings.n_features, len(chi2))
-        least = np.partition(chi2, -k)[-k]
-        kept = chi2 > least
-        if least > 0:
-            kept[np.flatnonzero(chi2 == least)[: k - kept.sum()]] = True
-        words = np.flatnonzero(kept)
-        return words, chi2[words] if self.settings.weighting == "chi2" else np.ones(len(words))
-
-    def objective(
-        self, words: np.ndarray, values: np.ndarray, labels: np.ndarray, workers: Workers
-    ) -> Objective:
-        """`values` is (len(words), n_classes), and 0 where a class does not list the word."""
-        sigma, n_classes = self.settings.sigma, values.shape[1]
-        variance = sigma and sigma**2 * (2 if n_classes == 2 else 1)  # with two, of a difference
-        return Objective(
-            lines.transpose(lines.take(self.columns, words)),
-            labels,
-            n_classes,
-            self.weights,
-            workers,
-            precision=1 / variance if variance else 0,
-            scales=values,
-            mask="observed",
-        )
-
-    def yes_no(self, label: int, workers: Workers) -> tuple[np.ndarray, Objective]:
-        """The label's words and its problem."""
-        (words, values), answers = self.select(label), np.zeros(len(self.weights), np.int32)
-        answers[self.rows[self.labels == label]] = 1
-        order = np.argsort(self.columns.sizes[words], kind="stable")  # suits csrc/bundles.h
-        words, values = words[order], values[order]
-        return words, self.objective(words, np.stack([values, values], axis=1), answers, workers)
-
-    def _solve(self, objective: Objective, on_step: primal.OnStep) -> Fit:
-        """With no lists yet, and the log priors."""
-        settings, prior = self.settings, self.settings.sigma is not None
-        solution = primal.solve(
-            objective,
-            settings.solver,
-            tol=settings.tol if prior else None,
-            max_iter=settings.iterations,
-            on_step=on_step,
-        )
-        totals = np.bincount(objective.labels, objective.costs, objective.n_classes)
-        priors = np.log((totals / totals.sum()).clip(RAREST))
-        return Fit([], priors, solution.objectives, solution.converged)
-
-    def fit_label(self, label: int, workers: Workers, on_step: primal.OnStep) -> Fit:
-        words, objective = self.yes_no(label, workers)
-        fit = self._solve(objective, on_step)
-        log_odds = np.diff(objective.weights * objective.scales)[:, 0]
-        return replace(fit, lists=[(words, log_odds)], priors=np.diff(fit.priors))
-
-    def fit_exclusive(self, workers: Workers, on_step: primal.OnStep) -> Fit:
-        lists = workers.map(self.select, range(self.n_classes))
-        words = np.unique(np.concatenate([own for own, _ in lists]))
-        values = np.zeros((len(words), self.n_classes))
-        for label, (own, own_values) in enumerate(lists):
-            values[np.searchsorted(words, own), label] = own_values
-        objective = self.objective(words, values, self.labels, workers)
-        fit = self._solve(objective, on_step)
-        for label in range(self.n_classes):
-            own = objective.mask[:, label]
-            fit.lists.append((words[own], objective.weights[own, label] * values[own, label]))
-        return fit
-
-    def fit_labels(self, workers: Workers, progress: Progress) -> list[Fit]:
-        """Side by side. Threads that no label needs go to the passes within each."""
-        done = []
-
-        def fit(label: int) -> Fit:
-            with Workers(max(1, workers.threads // self.n_classes)) as own:
-                fitted = self.fit_label(label, own, lambda _: workers.stop_if_closing())
-            done.append(label)
-            progress("fitting", len(done) / self.n_classes)
-            return fitted
-
-        return workers.map(fit, range(self.n_classes))
-
-
-def train(
-    texts: Any,
-    labels: Any,
-    settings: Settings,
-    *,
-    sample_weight: Any = None,
-    threads: int | None = None,
-    job: Job | None = None,
-    progress: Progress = silent,
-) -> WeightedMaxEntModel:
-    settings = settings.checked()
-    with job_for(job, threads) as workers:
-        data = TrainingSet.read(
-            texts,
-            labels,
-            settings.splitter(),
-            workers,
-            sample_weight=sample_weight,
-            settings=settings,
-            multilabel=True,
-            progress=progress,
-        )
-        if not data.sets and len(data) * len(data.classes) > MOST_SCORES:
-            raise ValueError(
-                f"{len(data):,} rows × {len(data.classes):,} classes is past this model's limit "
-                f"of {MOST_SCORES:,}; use the default model"
-            )
-        return data.fit(fit, settings)
-
-
-def fit(data: TrainingSet, settings: Settings) -> WeightedMaxEntModel:
-    workers, progress = data.workers, data.progress
-    trainer = Trainer(data, settings, workers)
-    if data.sets:
-        fits = trainer.fit_labels(workers, progress)
-    else:
-        fits = [trainer.fit_exclusive(workers, partial(progress, "fitting"))]
-    words, weights = zip(*(own for fit in fits for own in fit.lists), strict=True)
-    offsets = offsets_of([len(own) for own in words])
-    lists = Rows(
-        offsets[:-1],
-        offsets[1:].copy(),
-        np.concatenate(words).astype(np.int32),
-        np.concatenate(weights).astype(np.float32),
-        len(trainer.totals),
-    )
-    vocabularies = _drop_unlisted(trainer.vocabularies, lists, workers)
-    return WeightedMaxEntModel(
-        tokenizer=data.tokenizer,
-        classes=data.classes,
-        field_names=data.field_names,
-        threshold=settings.threshold,
-        label_form=data.sets.form if data.sets else None,
-        cutoffs=np.full(len(data.classes), 0.5) if data.sets else None,
-        settings=settings.describe(),
-        notes={"unconverged": sum(not fit.converged for fit in fits)},
-        vocabularies=vocabularies,
-        features=lines.transpose(lists),
-        fallback=np.concatenate([fit.priors for fit in fits]),
-        objectives=[np.array(fit.objectives) for fit in fits],
-    )
-
-
-def _drop_unlisted(vocabularies: list[Terms], lists: Rows, workers: Workers) -> list[Terms]:
-    """Renumbers `lists` to match. A field with bigrams stays whole, as they refer to its words."""
-    listed, smaller = np.bincount(lists.columns, minlength=lists.n_columns) > 0, []
-    for terms, first in zip(vocabularies, first_columns(vocabularies), strict=False):
-        own = listed[first : first + len(terms)]
-        if len(terms.pairs):
-            own[:] = True
-        else:
-            terms = replace(terms, words=terms.words.take(np.flatnonzero(own)))
-        smaller.append(terms)
-    keep_columns(lists, np.flatnonzero(listed), workers)
-    return smaller

@@ -16,6 +16,10 @@ cdef extern from "context.h" nogil:
     void fm_degrees "FM(fm_degrees)"(const fm_contexts*, int64_t, int64_t, uint8_t*, int64_t*)
     int fm_neighbors "FM(fm_neighbors)"(
         const fm_contexts*, int64_t, int64_t, const float*, int32_t*, double*, fm_rows)
+    void fm_count_links "FM(fm_count_links)"(
+        const fm_contexts*, int64_t, int64_t, int32_t*, double*, fm_rows, int32_t*, double*)
+    int fm_rank_links "FM(fm_rank_links)"(
+        fm_rows, int64_t, int64_t, const int32_t*, const double*, const float*, double, fm_rows)
     int fm_expand "FM(fm_expand)"(
         fm_rows, fm_rows, int64_t, int64_t, int64_t, double, double*, int32_t*, int64_t, fm_rows)
     void fm_support "FM(fm_support)"(fm_rows, fm_rows, int64_t, int64_t, double*, int32_t*, double*)
@@ -49,6 +53,25 @@ cdef class Walker:
         cdef fm_rows graph = view_rows(out)
         with nogil:
             check(fm_neighbors(&self.contexts, first, last, rarity, counts, gaps, graph))
+
+    def count_links(self, int64_t first, int64_t last, matrix, link_counts, link_gaps):
+        cdef fm_rows links = view_rows(matrix)
+        cdef int32_t* counts = ints(self.counts)
+        cdef double* gaps = doubles(self.gaps)
+        cdef int32_t* all_counts = ints(link_counts)
+        cdef double* all_gaps = doubles(link_gaps)
+        with nogil:
+            fm_count_links(&self.contexts, first, last, counts, gaps, links, all_counts, all_gaps)
+
+
+def rank_links(int64_t first, int64_t last, matrix, link_counts, link_gaps, rarities,
+               double gamma, out):
+    cdef fm_rows links = view_rows(matrix), graph = view_rows(out)
+    cdef const int32_t* counts = ints(link_counts)
+    cdef const double* gaps = doubles(link_gaps)
+    cdef const float* rarity = floats(rarities)
+    with nogil:
+        check(fm_rank_links(links, first, last, counts, gaps, rarity, gamma, graph))
 
 
 cdef class Spreader:

@@ -3,8 +3,10 @@
 csrc/context.h has the formulas. Counts must be positive.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -25,6 +27,26 @@ def windows_of(rows: Rows) -> Rows:
     part = np.arange(len(row)) - offsets_of(parts)[row]
     starts, ends = (rows.starts[row] + rows.sizes[row] * i // parts[row] for i in (part, part + 1))
     return replace(rows, starts=starts, ends=ends)
+
+
+class Walk:
+    """For each term, the windows that hold it."""
+
+    def __init__(self, rows: Rows, workers: Workers, gamma: float) -> None:
+        self.n_terms, self.workers, windows = rows.n_columns, workers, windows_of(rows)
+        postings, work = transpose(windows, workers, values=gamma > 0), visits(windows, workers)
+        self.tasks = cut(work + TERM_VISITS * np.arange(self.n_terms + 1), TASK_VISITS)
+        self.walkers = Scratch(lambda: _context.Walker(windows, postings, work, gamma))
+
+    def run(self, method: Callable[..., None], *args: Any) -> None:
+        """A method of `Walker`, on all terms."""
+
+        def task(terms: slice) -> None:
+            self.workers.stop_if_closing()
+            with self.walkers.borrow() as walker:
+                method(walker, terms.start, terms.stop, *args)
+
+        self.workers.map(task, self.tasks)
 
 
 @dataclass(eq=False)
@@ -48,29 +70,23 @@ class Graph:
     @classmethod
     def build(cls, rows: Rows, n_neighbors: int, workers: Workers, gamma: float = 0) -> "Graph":
         """With gamma > 0 the rows' values are the terms' positions; otherwise they are not read."""
-        n_terms, windows = rows.n_columns, windows_of(rows)
-        postings, work = transpose(windows, workers, values=gamma > 0), visits(windows, workers)
-        tasks = cut(work + TERM_VISITS * np.arange(n_terms + 1), TASK_VISITS)
-        walkers = Scratch(lambda: _context.Walker(windows, postings, work, gamma))
+        return cls.of_walk(Walk(rows, workers, gamma), n_neighbors)[0]
+
+    @classmethod
+    def of_walk(cls, walk: Walk, n_neighbors: int) -> tuple["Graph", np.ndarray]:
+        """Also returns each term's ln(V / deg)."""
+        n_terms = walk.n_terms
         degrees = np.empty(n_terms, np.int64)
-
-        def count(terms: slice) -> None:
-            with walkers.borrow() as walker:
-                walker.degrees(terms.start, terms.stop, degrees)
-
-        workers.map(count, tasks)
+        walk.run(_context.Walker.degrees, degrees)
         rarity = np.zeros(n_terms + _context.PADDING, np.float32)
         rarity[:n_terms] = np.log(n_terms / degrees.clip(1))
-        offsets = offsets_of(degrees.clip(max=min(n_neighbors, n_terms)))
-        graph = cls(offsets, np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.float32))
-        out = graph.rows
+        graph = cls.empty(offsets_of(degrees.clip(max=min(n_neighbors, n_terms))))
+        walk.run(_context.Walker.neighbors, rarity, graph.rows)
+        return graph, rarity
 
-        def rank(terms: slice) -> None:
-            with walkers.borrow() as walker:
-                walker.neighbors(terms.start, terms.stop, rarity, out)
-
-        workers.map(rank, tasks)
-        return graph
+    @classmethod
+    def empty(cls, offsets: np.ndarray) -> "Graph":
+        return cls(offsets, np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.float32))
 
     def neighbors(self, term: int) -> list[tuple[int, float]]:
         """(term, weight), strongest first."""

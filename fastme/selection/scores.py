@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastme.arrays import Rows
-from fastme.features.class_counts import count_by_class
+from fastme.features.class_counts import ClassCounts, count_by_class
 from fastme.parallel import Workers
 from fastme.selection import _selection
 
@@ -26,11 +26,18 @@ def score_terms(
     n_classes = int(labels.max(initial=0)) + 1
     counts = count_by_class(rows, labels, n_classes, workers, weights=weights, tokens=tokens)[0]
     sizes = counts.class_totals() if tokens else np.bincount(labels, weights, n_classes) * 1.0
+    return score_counts(counts, sizes, criterion, workers)
+
+
+def score_counts(
+    counts: ClassCounts, sizes: np.ndarray, criterion: str, workers: Workers
+) -> tuple[np.ndarray, np.ndarray]:
+    """`score_terms` from the counts by class, and each class's number of units."""
     by_size = np.argsort(-sizes, kind="stable").astype(np.int32)
     totals = counts.term_totals(workers)
     if criterion == "df":
         return totals, totals
-    scores = np.zeros(rows.n_columns)
+    scores = np.zeros(counts.n_columns)
 
     def score(s: slice) -> None:
         _selection.score_terms(counts, criterion, s.start, s.stop, totals, sizes, by_size, scores)

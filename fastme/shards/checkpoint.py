@@ -79,10 +79,16 @@ class Checkpoint:
         """`identity` (JSON values) covers the input and every setting that shapes a result."""
         if self._store is None:
             return
-        whole = [fastme.__version__, _native.simd_in_use(), identity]
-        digest = hashlib.sha256(json.dumps(whole, sort_keys=True, default=repr).encode()).digest()
         self.begun = True
-        if self.once("identity", lambda: digest) != digest:
+        self.confirm("identity", [fastme.__version__, _native.simd_in_use(), identity])
+
+    def confirm(self, name: str, identity: Any) -> None:
+        """For further input, before any result that depends on it is loaded."""
+        if self._store is None:
+            return
+        text = json.dumps(identity, sort_keys=True, default=repr)
+        digest = hashlib.sha256(text.encode()).digest()
+        if self.once(name, lambda: digest) != digest:
             self.begun = False
             raise ValueError(
                 f"the checkpoint in {self._store.folder} comes from other input, other settings "

@@ -81,10 +81,15 @@ class Job(Workers):
         _native.trim_heap()
 
     def read(
-        self, parts: Sequence[Part], task: Callable[..., tuple[Any, R]], tick: Callable[[R], None]
+        self,
+        parts: Sequence[Part],
+        task: Callable[..., tuple[Any, R]],
+        tick: Callable[[R], None],
+        name: str | None = "part",
     ) -> list[tuple[Handle, R]]:
         """`task(workers, batch)` gives a value to keep and a summary, which `tick` also gets."""
-        found = [self.checkpoint.load(f"part-{i}") for i in range(len(parts))]
+        checkpoint = self.checkpoint if name else Checkpoint()
+        found = [checkpoint.load(f"{name}-{i}") for i in range(len(parts))]
         missing = [i for i, results in enumerate(found) if results is None]
         for _, summary in (pair for results in found for pair in results or ()):
             tick(summary)
@@ -95,7 +100,7 @@ class Job(Workers):
             return self.store.keep(value), summary
 
         def finish(index: int, results: list[Any]) -> None:
-            self.checkpoint.save(f"part-{missing[index]}", results)
+            checkpoint.save(f"{name}-{missing[index]}", results)
             found[missing[index]] = results
 
         read_parts([parts[i] for i in missing], run, finish, self.lanes)
@@ -117,16 +122,18 @@ class Job(Workers):
         return task(self.fewer(1) if alone else self, *map(_resolved, args))
 
     def keep(
-        self, name: str, task: Callable[..., tuple[Any, R]], args: Sequence[tuple[Any, ...]]
+        self, name: str | None, task: Callable[..., tuple[Any, R]], args: Sequence[tuple[Any, ...]]
     ) -> list[tuple[Handle, R]]:
-        """Calls the task with each of `args`. It gives a value to keep and a summary."""
+        """Calls the task with each of `args`. It gives a value to keep and a summary.
+        With no `name`, they stay out of the checkpoint."""
+        checkpoint = self.checkpoint if name else Checkpoint()
 
         def compute(i: int) -> tuple[Handle, R]:
             value, summary = self.call(task, *args[i])
             return self.store.keep(value), summary
 
         return self.lanes.map(
-            lambda i: self.checkpoint.once(f"{name}-{i}", partial(compute, i)), range(len(args))
+            lambda i: checkpoint.once(f"{name}-{i}", partial(compute, i)), range(len(args))
         )
 
     def regroup(self, handles: list[Handle], groups: list[Runs]) -> list[Handle]:

@@ -120,14 +120,25 @@ class Matrix:
         self, shard: int, task: Callable[..., R], *args: Any, only: np.ndarray | None = None
     ) -> R:
         """The task on one shard and one thread. It promises to read `only` those rows."""
-        source = self.shards[shard]
         if self.whole:
-            return task(self.workers.fewer(1), source, *args)
+            return task(self.workers.fewer(1), self.whole, *args)
+        return self.job.call(*self._bound(shard, task, args, only))
+
+    def keep(
+        self, task: Callable[..., Any], args: Callable[[int], tuple[Any, ...]]
+    ) -> list[Handle]:
+        """`each`, for results that stay with the job and out of its checkpoint."""
+        bound = [self._bound(i, task, args(i), None) for i in range(len(self.shards))]
+        return [handle for handle, _ in self.job.keep(None, _unsummed, bound)]
+
+    def _bound(self, shard: int, task: Any, args: Any, only: np.ndarray | None) -> tuple[Any, ...]:
+        """A task of the job, and its arguments."""
+        source = self.shards[shard]
         if isinstance(source, Shard):
-            return self.job.call(task, source, *args)
+            return task, source, *args
         shape = self.sizes[shard], self.entries[shard], self.n_columns, only
         functions, values = zip(*self.steps, strict=True) if self.steps else ((), ())
-        return self.job.call(_on_packed, source, shape, functions, task, *values, *args)
+        return _on_packed, source, shape, functions, task, *values, *args
 
     def each(
         self, task: Callable[..., R], args: Callable[[int], tuple[Any, ...]] = lambda shard: ()
@@ -177,6 +188,10 @@ class Matrix:
             s._replace(rows=replace(s.rows, values=s.rows.values.copy())) for s in self.shards
         ]
         return replace(self, shards=copies)
+
+
+def _unsummed(workers: Workers, task: Callable[..., R], *args: Any) -> tuple[R, None]:
+    return task(workers, *args), None
 
 
 def _itself(workers: Workers, shard: Shard) -> Shard:

@@ -70,8 +70,8 @@ def train(texts: Any, labels: Any, given: dict[str, Any], args: Namespace, **run
 
     unlabeled = None
     if paths := given.pop("unlabeled", None):
-        from ...io.unlabeled import read_unlabeled
+        from ...io.unlabeled import unlabeled_files
 
         columns = args.columns
-        unlabeled = read_unlabeled(paths, options.read_options(args), columns)
+        unlabeled = unlabeled_files(paths, options.read_options(args), columns)
     return default.train(texts, labels, settings(given, args), unlabeled=unlabeled, **run)

@@ -39,10 +39,10 @@ OPTIONS: dict[str, dict[str, Any]] = {
 
 
 def train(texts: Any, labels: Any, given: dict[str, Any], args: Namespace, **run: Any) -> Any:
-    from ...models import wmem
+    from ...models import wmem_training
 
-    settings = wmem.Settings(threshold=args.threshold, **given)
-    model = wmem.train(texts, labels, settings, **run)
+    settings = wmem_training.Settings(threshold=args.threshold, **given)
+    model = wmem_training.train(texts, labels, settings, **run)
     if advice := model.convergence_advice():
         print(f"warning: {advice}", file=sys.stderr)
     return model
