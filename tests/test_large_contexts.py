@@ -132,7 +132,7 @@ def test_the_command_line_takes_large_unlabelled_files(tmp_path):
 
 def test_select_scores_every_row_of_a_large_corpus_but_refuses_mmr(tmp_path, capsys):
     data = write(tmp_path / "data.jsonl", TEXTS, LABELS)
-    command, printed = f"select {data} --text body -k 9".split(), []
+    command, printed = f"select {data} --text body -k 4".split(), []
     for more in [], ["--max-vocabulary", str(MOST)]:
         assert not main(command + more)
         printed.append(capsys.readouterr().out)

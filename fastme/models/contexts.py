@@ -137,7 +137,8 @@ def _read(data: TrainingSet, unlabeled: Any) -> Pieces | list[Corpus]:
         if sum(int(field.offsets[-1]) for field in fields) > BYTES_A_TOKEN * data.sample_tokens:
             return Pieces.scan(fields, tokenizer, False, data.job)
         return [scan(field, tokenizer, data.workers, sort=False) for field in fields]
-    feed = unlabeled.without_labels(data.columns or {"text": data.field_names or []})
+    named = {"text": data.field_names} if data.field_names else None
+    feed = unlabeled.without_labels(data.columns or named)
     if (n_fields := len(feed.columns["text"])) != data.n_fields:
         raise ValueError(f"it has {n_fields} text column(s), the labelled rows {data.n_fields}")
     n_rows = [len(data)]
