@@ -36,7 +36,7 @@ def text_models(train: Split, test: Split) -> Iterator[list[str]]:
 
 
 def iterations(train: Split) -> Iterator[list[str]]:
-    """The earlier fit lacks a twentieth of the rows, the columns only they have, and maybe a class."""
+    """The earlier fit lacks a twentieth of the rows, their own columns, and maybe a class."""
     matrix, labels = fastme.Vectorizer(weighting="tfidf").fit_transform(train.texts), train.labels
     for added in "rows", "rows and a class":
         early = np.arange(len(labels)) % 20 > 0

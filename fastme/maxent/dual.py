@@ -197,7 +197,7 @@ class DualAscent:
 
     def start_near(self, guess: np.ndarray, known: np.ndarray) -> None:
         """For a fresh solver on `Rows`: the rows of the `known` classes (bool) take as their duals
-        what these weights predict among those classes, unless that is worse than the usual start."""
+        what these weights predict among those classes, unless the usual start is better."""
         problem, duals, n_scores = self.problem, self.duals[0].get(), guess.shape[1]
         rows = self.all_rows[known[problem.labels]]
         if known.sum() < 2 or not len(rows):

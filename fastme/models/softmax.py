@@ -113,10 +113,8 @@ def _earlier_weights(
     classes are not new."""
     found = np.vstack([coefficients.T, intercepts])
     found = found * (-0.5, 0.5) if len(names) == 2 else found
-    table, place = (
-        np.zeros((n_columns + 1, len(classes))),
-        dict(zip(names.tolist(), found.T, strict=True)),
-    )
+    table = np.zeros((n_columns + 1, len(classes)))
+    place = dict(zip(names.tolist(), found.T, strict=True))
     for column, name in enumerate(classes.tolist()):
         if name in place:
             table[: len(found) - 1, column], table[-1, column] = place[name][:-1], place[name][-1]
