@@ -47,6 +47,10 @@ class MaxEnt(ClassifierMixin, BaseEstimator):
     solver_ : the solver that ran last
     """
 
+    classes_: np.ndarray
+    coef_: np.ndarray
+    intercept_: np.ndarray
+
     def __init__(
         self,
         C: float = 1.0,

@@ -31,6 +31,7 @@ def solve(
     The solution's weights are float64 (n_columns, n_classes); for two classes, one column holding
     the second's minus the first's.
     """
+    history: list[float]
     checkpoint, converged = objective.checkpoint, True
     objective.weights[:], history, state = checkpoint.load(objective.name) or (
         objective.weights,

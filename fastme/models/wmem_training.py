@@ -196,8 +196,8 @@ class Trainer:
         lists, added = list(self.earlier), (own for fit in fits for own in fit.lists)
         for label, own in zip(self.classes.new, added, strict=True):
             if len(lists[label][0]):
-                words = np.union1d(lists[label][0], own[0])
-                own = words, _table(words, [lists[label], own]).sum(axis=1)
+                both = np.union1d(lists[label][0], own[0])
+                own = both, _table(both, [lists[label], own]).sum(axis=1)
             lists[label] = own
         words, weights = zip(*lists, strict=True)
         offsets = offsets_of([len(own) for own in words])
