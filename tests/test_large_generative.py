@@ -50,7 +50,7 @@ def test_a_cluster_gives_the_same_model(name, cluster):
 
 def few_words(count):
     """Pairs with so few n-grams that a sample has them all."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(1)
     labels = rng.integers(3, size=count)
     rows = [rng.choice(list("abc"), 21, p=np.roll([0.5, 0.3, 0.2], c)) for c in labels]
     return [

@@ -6,13 +6,14 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from bench.civera import CORPORA
+from bench.civera.batches import batches
 from bench.civera.paper import figures, ngrams
 from bench.civera.speed import speed
 from bench.civera.targets import targets
 from bench.corpora import DATA
 from bench.report import describe_machine, progress
 
-SECTIONS = {section.__name__: section for section in (figures, ngrams, targets, speed)}
+SECTIONS = {section.__name__: section for section in (figures, ngrams, targets, batches, speed)}
 
 
 def main() -> int:

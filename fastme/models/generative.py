@@ -15,7 +15,6 @@ from fastme.parallel import Workers
 LARGEST_MEAN_WEIGHT = 1e6
 LEAST_WEIGHT = 1e-9
 NEVER = -1e9  # the log prior of a class that has no row yet
-WHOLE_TOKENS_A_TERM = 12  # these models take less memory a token than the default one
 
 
 class Evidence(NamedTuple):

@@ -13,7 +13,7 @@ from fastme.features.terms import Terms
 from fastme.generative.em import Fit, Recipe
 from fastme.generative.mixture import Labelled, Mixtures, Trainer
 from fastme.models import checks
-from fastme.models.generative import WHOLE_TOKENS_A_TERM, as_counts, class_indices, fitted_fields
+from fastme.models.generative import as_counts, class_indices, fitted_fields
 from fastme.models.holdout import Folds
 from fastme.models.mixture import MODELS, SMOOTHINGS, Layout, MixtureModel, score
 from fastme.models.pieces import checksum
@@ -33,6 +33,7 @@ PATIENCE = 3  # candidates in a row that are no better end the search
 HELD_SHARE = 0.2
 MOST_COMPONENTS = 10_000
 MOST_SLOTS = 2**31 - 1
+WHOLE_TOKENS_A_TERM = 12  # a token takes less memory than in the default model
 # Unless `max_vocabulary` is given, a large corpus has at most so many terms × components in all.
 MOST_LIFTS = 1 << 24
 LEAST_TERMS = 1 << 15

@@ -12,7 +12,7 @@ from fastme.features.term_sets import capped
 from fastme.features.terms import Terms
 from fastme.generative.language_model import Tally, estimate, find_terms
 from fastme.generative.sequences import characters
-from fastme.models.generative import WHOLE_TOKENS_A_TERM, as_counts, fitted_fields
+from fastme.models.generative import as_counts, fitted_fields
 from fastme.models.ngram import NgramModel, Settings
 from fastme.models.training_set import TrainingSet
 from fastme.parallel import Workers
@@ -24,6 +24,7 @@ from fastme.text.corpus import Corpus
 from fastme.text.tokenizer import Tokenizer
 
 LETTERS_A_WORD = 6  # about, with its space
+WHOLE_TOKENS_A_TERM = {"word": budget.SAMPLE_TOKENS_A_TERM, "char": 2}
 
 
 def train(
@@ -47,16 +48,10 @@ def train(
             settings=settings,
             sample_weight=sample_weight,
             edges=True,
-            tokens_a_term=_tokens_a_term(settings),
+            tokens_a_term=WHOLE_TOKENS_A_TERM[settings.unit],
             progress=progress,
         )
         return data.fit(fit, settings)
-
-
-def _tokens_a_term(settings: Settings) -> int:
-    if settings.unit == "char":
-        return WHOLE_TOKENS_A_TERM // LETTERS_A_WORD
-    return WHOLE_TOKENS_A_TERM if settings.order <= 3 else budget.SAMPLE_TOKENS_A_TERM
 
 
 def fit(data: TrainingSet, settings: Settings) -> NgramModel:
