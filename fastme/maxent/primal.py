@@ -31,13 +31,9 @@ def solve(
     The solution's weights are float64 (n_columns, n_classes); for two classes, one column holding
     the second's minus the first's.
     """
-    history: list[float]
     checkpoint, converged = objective.checkpoint, True
-    objective.weights[:], history, state = checkpoint.load(objective.name) or (
-        objective.weights,
-        [],
-        {},
-    )
+    fresh: tuple[np.ndarray, list[float], dict] = objective.weights, [], {}
+    objective.weights[:], history, state = checkpoint.load(objective.name) or fresh
     for value, gradient in SOLVERS[solver](objective, state):
         history.append(value)
         last = on_step(len(history) / max_iter) or len(history) >= max_iter

@@ -133,7 +133,7 @@ def suits_dual(rows: Rows, costs: np.ndarray, tol: float) -> bool:
 def _solve_primal(
     objective: Objective, solver: str, begun: Solution | None, tol: float, max_iter: int
 ) -> Solution:
-    """Carries on from what dual ascent or an earlier fit has `begun`, unless that is worse than nothing."""
+    """Carries on from what dual ascent or an earlier fit has `begun`, if that beats zeros."""
     history = begun.objectives if begun else []
     if begun:
         at_zero = objective.evaluate()
