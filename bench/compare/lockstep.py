@@ -20,8 +20,8 @@ from bench.compare.worker import Channel
 from bench.report import progress
 
 SHORTEST_SAMPLE = 0.004  # seconds; a quicker call is looped
-FIRST_PASS = (6, 40, 1.0)  # the least and most pairs, and the seconds after which the least will do
-LATER_PASS = (8, 40, 1.5)
+FIRST_PASS = (3, 40, 0.5)  # the least and most pairs, and the seconds after which the least will do
+LATER_PASS = (5, 40, 1.2)
 
 
 @dataclass

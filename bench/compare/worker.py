@@ -67,8 +67,9 @@ class Lockstep:
         return True
 
     def measure(self, call: Callable[[], Any]) -> Any:
-        call()  # imports and first-call costs
-        seconds, result = timed(call)
+        seconds, result = timed(call)  # pays for imports and other first-call costs
+        if seconds < 0.05:  # quick enough to be looped, so its usual time matters
+            seconds, result = timed(call)
         gc.collect()
         self._channel.send({"seconds": seconds})
         while (order := self._channel.receive()) and "meter" in order:
