@@ -73,3 +73,10 @@ def task(request: pytest.FixtureRequest, tasks: Tasks) -> Task:
 @pytest.fixture
 def large(tasks: Tasks) -> Task:
     return tasks("large")
+
+
+@pytest.fixture
+def sharded(large: Task, monkeypatch: pytest.MonkeyPatch) -> dict[str, int]:
+    """Settings under which `large` is trained like a huge corpus: a sample, then shards."""
+    monkeypatch.setattr("fastme.shards.budget.LEAST_SCALE", 1)
+    return {"max_vocabulary": sum(len(text.split()) for text in large.train.texts) // 24}

@@ -13,7 +13,6 @@ from bench.tasks import MODELS, Measure, Task, Tasks, halves
 
 every_kind = pytest.mark.parametrize("kind", MODELS)
 LEARN_IN_BATCHES = ("mixture", "ngram")
-SPILL = ("maxent", "mixture", "ngram")
 VARIANTS = {
     "fixed-C": {"C": 10},
     "balanced": {"class_weight": "balanced"},
@@ -139,7 +138,21 @@ def test_partial_fit(measure: Measure, task: Task, kind: str) -> None:
     task.assert_learned(measure(learn).predict(task.test.texts))
 
 
-@pytest.mark.parametrize("kind", SPILL)
+@pytest.mark.parametrize("kind", ["maxent", "wmem"])
+def test_warm_start(measure: Measure, task: Task, kind: str) -> None:
+    path = task.model_file(kind)
+    model = measure(lambda: fastme.load(path).set_params(warm_start=True).fit(*task.train))
+    task.assert_learned(model.predict(task.test.texts))
+
+
+@every_kind
+def test_fit_in_shards(measure: Measure, large: Task, kind: str, sharded: dict[str, int]) -> None:
+    model = MODELS[kind](**sharded)
+    measure((model.set_params(max_iter=2) if kind == "wmem" else model).fit, *large.train)
+    large.assert_learned(model.predict(large.test.texts))
+
+
+@every_kind
 def test_fit_spilled(measure: Measure, large: Task, kind: str) -> None:
     large.assert_learned(
         measure(MODELS[kind](memory=1).fit, *large.train).predict(large.test.texts)

@@ -78,3 +78,9 @@ def test_expansion(measure: Measure, task: Task) -> None:
 def test_crmr(measure: Measure, task: Task) -> None:
     matrix = measure(fastme.CRMRVectorizer(k=200, gamma=0.1).fit_transform, *task.train)
     assert matrix.shape == (len(task.train.texts), 200)
+
+
+def test_crmr_in_shards(measure: Measure, large: Task, sharded: dict[str, int]) -> None:
+    """A sample then proposes the graph's links, and every row counts towards them."""
+    matrix = measure(fastme.CRMRVectorizer(k=200, **sharded).fit_transform, *large.train)
+    assert matrix.shape == (len(large.train.texts), 200)

@@ -30,15 +30,27 @@ class Plant:
         sources[self.file] = text.replace(self.line, self.added + self.line).encode()
 
 
+# Rows scored again add instructions, but find the caches warm; waiting makes up the time.
+SLOWER_KERNEL = """
+    extern long clock(void);
+    static _Thread_local int inside;
+    if (!inside) {
+        inside = 1;
+        const long began = clock();
+        FM(fm_score_rows)(weights, bias, stride, rows, order, count, scores);
+        const long until = began + (clock() - began) * 115 / 100;
+        FM(fm_score_rows)(weights, bias, stride, rows, order, count * 15 / 100, scores);
+        while (clock() < until) continue;
+        inside = 0;
+        return;
+    }
+"""
 PLANTS = (
     Plant(
-        "A C kernel scores 15% of its rows twice",
+        "A C kernel takes 15% longer",
         "csrc/linear.c",
         "    for (int64_t i = 0; i < count; i++, scores += stride) {\n",
-        "    static _Thread_local int again;\n"
-        "    if (!again++)\n"
-        "        FM(fm_score_rows)(weights, bias, stride, rows, order, count * 15 / 100, scores);\n"
-        "    again--;\n",
+        SLOWER_KERNEL,
         "test_score_rows",
     ),
     Plant(
