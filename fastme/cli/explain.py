@@ -38,9 +38,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     import json
 
+    from ..io.columns import trained_columns
     from ..models import load_model
     from ..models.explain import explain, top_terms
-    from .decisions import trained_columns
     from .reasons import format_explanation, format_top_terms
 
     model = load_model(args.model)
@@ -92,8 +92,8 @@ def _rows(model: "TextModel", args: argparse.Namespace) -> Iterator[tuple[str | 
     from dataclasses import replace
 
     from ..io import columns
+    from ..io.columns import trained_columns
     from ..io.formats import inputs, open_source
-    from .decisions import trained_columns
 
     trained = trained_columns(model)
     read = columns.with_header_rule(options.read_options(args), args.text, trained)

@@ -35,9 +35,9 @@ def inputs(args: argparse.Namespace) -> list[str]:
 def read(args: argparse.Namespace, model: "TextModel | None" = None) -> "Labelled":
     """The labelled rows, from the columns that `model` was trained on if there is one."""
     from ..evaluation.labelled import Labelled
+    from ..io.columns import trained_columns
     from ..io.files import Files
     from ..io.parts import Request
-    from .decisions import trained_columns
 
     trained = trained_columns(model) if model else {}
     weight = getattr(args, "weight", ())

@@ -10,12 +10,12 @@ from ..scoring.pipeline import Pipeline
 from .client import connect
 
 if TYPE_CHECKING:
-    from ..scoring.job import Job
+    from ..scoring.job import ScoringJob
     from ..scoring.shards import Runner
 
 
 @contextmanager
-def on_cluster(address: Any, job: "Job", finished: Callable[[], None]) -> Iterator["Runner"]:
+def on_cluster(address: Any, job: "ScoringJob", finished: Callable[[], None]) -> Iterator["Runner"]:
     with connect(address) as client:
         from distributed import as_completed
 
@@ -38,6 +38,6 @@ def on_cluster(address: Any, job: "Job", finished: Callable[[], None]) -> Iterat
         yield run
 
 
-def _run(item: Any, task: Callable[..., Any], job: "Job") -> Any:
+def _run(item: Any, task: Callable[..., Any], job: "ScoringJob") -> Any:
     with Pipeline(1) as pipeline:  # the worker runs one of these on each of its threads
         return task(job, pipeline, item)

@@ -2,16 +2,13 @@
 
 import select
 import time
-from collections.abc import Iterator
-from typing import IO, Any, cast
-
-from .stream import Block, Text
+from typing import Any
 
 PATIENCE = 0.05  # seconds that a whole line waits for others to share its batch
 FIRST_PATIENCE = 0.5  # longer, because the format and the columns are told from the first lines
 
 
-class _Bursts:
+class Bursts:
     """A stream whose reads may be short, and then end at the end of a line."""
 
     def __init__(self, pipe: Any) -> None:
@@ -39,24 +36,3 @@ class _Bursts:
 
     def _ready(self, seconds: float) -> bool:
         return seconds > 0 and bool(select.select([self.pipe], [], [], seconds)[0])
-
-
-class ArrivingText(Text):
-    def __init__(self, pipe: IO[bytes], encoding: str | None) -> None:
-        self._bursts = _Bursts(pipe)
-        super().__init__(cast(IO[bytes], self._bursts), encoding)
-
-    @property
-    def ended(self) -> bool:
-        return self._bursts.closed and not self._bursts.held
-
-    def blocks(self, span: range | None = None) -> Iterator[Block]:
-        """A `Text` takes a short read for the end, so another carries on from there."""
-        blocks, line = super().blocks(), 1
-        while True:
-            for block in blocks:
-                yield (block := block._replace(line=line))
-                line = block.line_at(len(block.data))
-            if self.ended:
-                return
-            blocks = Text(cast(IO[bytes], self._bursts), self.encoding).blocks()

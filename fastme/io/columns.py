@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from .source import ReadOptions, Source, as_text, fold, listing
+
+if TYPE_CHECKING:
+    from ..models.base import TextModel
 
 # Usual names, in tiers: a name in the first tier wins over any in the second.
 _USUAL = {
@@ -25,13 +28,30 @@ _USUAL = {
 _FIXED_LAYOUTS = ("lines", "fasttext", "folder")
 
 
+def trained_columns(model: "TextModel") -> dict[str, Any]:
+    """The columns used in training. A model fitted from Python has at most its fields' names."""
+    numbers = [str(number + 1) for number in range(model.n_fields)]
+    return model.notes.get("columns", {"text": model.field_names or numbers})
+
+
+def with_lines_rule(
+    options: ReadOptions, text: Sequence[str], trained: Mapping[str, Any]
+) -> ReadOptions:
+    """Where one text is all that is read, input of no known format may be one document a line."""
+    name, *others = text or trained.get("text") or ["text"]
+    if others or (text and name != "text"):
+        return options
+    return replace(options, lines_unless=("text" if name.isdecimal() else name,))
+
+
 def with_header_rule(
     options: ReadOptions, asked: Sequence[str], trained: Mapping[str, Any]
 ) -> ReadOptions:
     """Tell the readers which names mark a header. After headerless training, it is optional."""
     saved = [*trained.get("text", ()), *trained.get("label", ())]
     names = frozenset(fold(name) for name in (*asked, *saved) if not name.isdecimal())
-    options = replace(options, expected=names.union(*_USUAL["text"], *_USUAL["label"]))
+    expected = names.union(*_USUAL["text"], *_USUAL["label"])
+    options = replace(options, expected=expected, named=(*asked, *saved))
     if options.header and not trained.get("header", True):
         return replace(options, header=None)
     return options
@@ -100,6 +120,8 @@ def _describe(source: Source) -> str:
         return "the file is empty"
     table = source.header and source.format in ("csv", "tsv", "xlsx")
     hint = " (pass --no-header if that row is data)" if table else ""
+    if source.format == "jsonl":
+        hint = " (a field is looked for in the first 8 MB)"
     return f"the columns are {listing(names, 30)}{hint}"
 
 

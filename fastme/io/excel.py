@@ -46,17 +46,20 @@ def open_workbook(name: str, stream: IO[bytes], options: ReadOptions) -> Source:
         raise ValueError(f"name the sheet with --sheet; there are {listing([title, *rivals])}")
     header = headers.pop(title)
 
+    def cells(column: str) -> list[Any]:
+        place = header.names.index(column)
+        return [_value(row[place]) for row in sheets[title][header.body :]]
+
     def batches(names: Sequence[str], span: range | None = None) -> Iterator[Pending]:
         header.announce(name)
         if headers:
             log.info(f"{name}: read the sheet {title!r}, and not {listing(list(headers))}")
-        body = sheets[title][header.body :]
-        columns = [to_column([_value(row[i]) for row in body]) for i in range(len(header.cells))]
-        table = pa.table(columns, names=header.names)
+        wanted = [*names, *header.names[len(header.columns) :]]
+        table = pa.table({column: to_column(cells(column)) for column in wanted})
         header.check_spill(table)
         return slices(table.select(names))
 
-    return Source(name, "xlsx", header.columns, batches, header=any(header.cells))
+    return Source(name, "xlsx", header.columns, batches, header=any(header.cells), cells=cells)
 
 
 def _titles(titles: list[str], sheet: str | None) -> list[str]:

@@ -44,12 +44,12 @@ class _Sheet:
         self.styles = {k: book.add_format({"num_format": f}) for k, f in _TIME_FORMATS.items()}
 
     def add(self, table: pa.Table) -> None:
-        if not self.row:
-            self._add_row(table.column_names)
-        if self.row + len(table) > _MAX_ROWS or table.num_columns > _MAX_COLUMNS:
+        if max(self.row, 1) + len(table) > _MAX_ROWS or table.num_columns > _MAX_COLUMNS:
             raise ValueError(
                 f"a sheet holds {_MAX_ROWS:,} rows of {_MAX_COLUMNS:,} cells; write CSV or Parquet"
             )
+        if not self.row:
+            self._add_row(table.column_names)
         for values in zip(*(column.to_pylist() for column in table.columns), strict=True):
             self._add_row(values)
 

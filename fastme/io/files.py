@@ -12,11 +12,11 @@ import numpy as np
 
 from ..feed import Feed, Part, Targets
 from . import stream
-from .formats import FORMATS, Input, inputs, name_of
+from .formats import Input, inputs, name_of
 from .labels import Labels, collect, spelling
 from .marks import Marks, check_files, name_rows
 from .parallel import ABSENT
-from .parts import Chosen, FilePart, Piece, Pipe, Request
+from .parts import Chosen, FilePart, FilePiece, Pipe, Request
 from .paths import walk
 from .source import ReadOptions, listing, log, naming
 
@@ -63,12 +63,6 @@ class Files(Feed):
         exact_labels: bool = False,
         parallel: bool = False,
     ) -> None:
-        if format not in (None, *FORMATS):
-            raise ValueError(f"format must be one of {listing(FORMATS)}, not {format!r}")
-        try:
-            "a".encode(encoding or "utf-8")
-        except LookupError:
-            raise ValueError(f"{encoding!r} is not a known text encoding") from None
         name = None
         if isinstance(soft_label, Mapping):
             if len(soft_label) != 1:
@@ -150,7 +144,7 @@ class Files(Feed):
 
     def parts(self) -> Sequence[Part]:
         parts: list[Part] = []
-        group: list[Piece] = []
+        group: list[FilePiece] = []
         room = 0
         for piece in self._pieces:
             if pipe := self._pipes.get(piece.number):
@@ -166,7 +160,7 @@ class Files(Feed):
                 room -= size
         return parts
 
-    def _spans(self, piece: Piece) -> Sequence[range | None]:
+    def _spans(self, piece: FilePiece) -> Sequence[range | None]:
         with self._request.open(piece) as source:
             return source.spans(PART_BYTES) or [None]
 
@@ -272,7 +266,7 @@ def _is_pipe(path: Input) -> bool:
     return any(map(stream.is_pipe, _each(path)))
 
 
-def _pieces(paths: Sequence[str], options: ReadOptions) -> list[Piece]:
+def _pieces(paths: Sequence[str], options: ReadOptions) -> list[FilePiece]:
     """Paths are made absolute now, so that a later change of folder does not matter."""
     found: list[tuple[Any, Input]] = [(None, path) for path in inputs(paths, options)]
     owners: dict[Input, Any] = {}
@@ -292,5 +286,5 @@ def _pieces(paths: Sequence[str], options: ReadOptions) -> list[Piece]:
             whole: Input = tuple(it if it in (ABSENT, "-") else os.path.abspath(it) for it in path)
         else:
             whole = path if path == "-" else os.path.abspath(path)
-        pieces.append(Piece(number, name_of(path), whole, name))
+        pieces.append(FilePiece(number, name_of(path), whole, name))
     return pieces

@@ -15,9 +15,8 @@ from .lines import LABEL_PREFIX, open_lines
 from .parallel import open_parallel
 from .paths import expand, uncompressed_name
 from .paths import format_of as format_of
-from .source import Pending, ReadOptions, Source, fold, log, naming
+from .source import Pending, ReadOptions, Source, fold, naming
 
-FORMATS = ("csv", "tsv", "jsonl", "json", "fasttext", "lines", "parquet", "xlsx")
 Input = str | tuple[str, ...]  # a path, or the paths of line-aligned files
 
 
@@ -39,8 +38,7 @@ def open_source(path: Input, options: ReadOptions, name: str | None = None) -> I
     name = name or name_of(path)
 
     def batches(names: Sequence[str], span: range | None = None) -> Iterator[Pending]:
-        for note in source.notes:
-            log.info(f"{name}: {note}")
+        source.announce()
         with naming(name):
             for parse in source.batches(names, span):
                 yield naming(name)(parse)
@@ -72,9 +70,9 @@ def _open(name: str, path: Input, options: ReadOptions, stack: ExitStack) -> Sou
 
         return open_parquet(name, again or pa.py_buffer(stream.read_whole(chunks)))
 
-    text = stream.Text(binary, options.encoding, again)
+    text = stream.Text(binary, options.encoding, again, options.live)
     notes = text.notes
-    format = format or _recognise(text.start, plain_name.endswith(".json"), options, notes)
+    format = format or _recognise(text, plain_name.endswith(".json"), options, notes)
     return replace(_open_text(name, format, text, options), notes=notes)
 
 
@@ -89,16 +87,17 @@ def _open_text(name: str, format: str, text: stream.Text, options: ReadOptions) 
 
     if format == "json" or re.match(rb"\s*\[\s*\{", text.start):
         return open_json(name, text)
-    return open_jsonl(name, text, options.whole)
+    return open_jsonl(name, text, options)
 
 
-def _recognise(start: bytes, named_json: bool, options: ReadOptions, notes: list[str]) -> str:
+def _recognise(text: stream.Text, named_json: bool, options: ReadOptions, notes: list[str]) -> str:
     """Tell a text format from its first lines."""
+    start = text.start + (b"{" if text.arriving else b"")  # another object may be on its way
     if re.match(rb'\s*\{\s*".*\}\s*\n\s*\{', start):
         return "jsonl"
     if named_json or re.match(rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:', start):
         return "json"
-    lines = start[:100_000].strip().splitlines()
+    lines = text.start[:100_000].strip().splitlines()
     if 2 * sum(LABEL_PREFIX.encode() in line for line in lines) > len(lines):
         return "fasttext"
     if options.lines_unless is None:

@@ -65,8 +65,9 @@ def open_parquet(name: str, data: str | pa.Buffer) -> Source:
         sizes = (metadata.row_group(index).total_byte_size for index in groups)
         return [run for run, _ in _runs(groups, sizes, size)]
 
-    nested = [path for path in _with_nested(schema.empty_table()) if path not in schema.names]
-    return Source(name, "parquet", schema.names, batches, nested, spans=spans)
+    types = {path: column.type for path, column in _with_nested(schema.empty_table()).items()}
+    nested = [path for path in types if path not in schema.names]
+    return Source(name, "parquet", schema.names, batches, nested, spans=spans, types=types)
 
 
 def _runs(groups: range, sizes: Iterable[int], least: int) -> Iterator[tuple[range, int]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple, NoReturn
 
@@ -18,7 +18,7 @@ _ROLES = {"text": "text", "label": "labels", "score": "scores", "weight": "weigh
 Chosen = dict[str, Any]  # the names of each role's columns, "header" and "format"
 
 
-class Piece(NamedTuple):
+class FilePiece(NamedTuple):
     """A file, or a span of one."""
 
     number: int  # of the file, among all of the feed's
@@ -39,20 +39,17 @@ class Request:
     weight: Sequence[str] = ()
     trained: Mapping[str, Any] = field(default_factory=dict)  # a model's columns
 
-    def open(self, piece: Piece) -> AbstractContextManager[Source]:
+    def open(self, piece: FilePiece) -> AbstractContextManager[Source]:
         return open_source(piece.path, self._options_for(piece), piece.name)
 
-    def _options_for(self, piece: Piece) -> ReadOptions:
+    def _options_for(self, piece: FilePiece) -> ReadOptions:
         asked = [*self.text, *(self.label or ()), *self.score, *self.weight]
         options = columns.with_header_rule(self.options, asked, self.trained)
-        names = self.text or self.trained.get("text") or ["text"]
-        if self._has_labels(piece) or self.score or self.weight or len(names) > 1:
+        if self._has_labels(piece) or self.score or self.weight:
             return options
-        if self.text and list(self.text) != ["text"]:
-            return options
-        return replace(options, lines_unless=("text" if names[0].isdecimal() else names[0],))
+        return columns.with_lines_rule(options, self.text, self.trained)
 
-    def choose(self, source: Source, piece: Piece, first: Chosen) -> Chosen:
+    def choose(self, source: Source, piece: FilePiece, first: Chosen) -> Chosen:
         """The columns of one file. `first` has those of the first, unless this is it."""
         known, text, label = self.trained or first, self.text, self.label or ()
         labelled = self._has_labels(piece)
@@ -80,7 +77,7 @@ class Request:
             log.info(f"{source.name}: {', '.join(uses)}")
         return found | {"header": source.header, "format": source.format}
 
-    def _has_labels(self, piece: Piece) -> bool:
+    def _has_labels(self, piece: FilePiece) -> bool:
         return self.label is not None and piece.label is None
 
 
@@ -88,14 +85,14 @@ class Request:
 class FilePart:
     request: Request
     first: Chosen
-    pieces: Sequence[Piece]
+    pieces: Sequence[FilePiece]
 
     def __call__(self) -> Iterator[Callable[[], Batch]]:
         for piece in self.pieces:
             with self.request.open(piece) as source:
                 yield from self.batches(source, piece)
 
-    def batches(self, source: Source, piece: Piece) -> Iterator[Callable[[], Batch]]:
+    def batches(self, source: Source, piece: FilePiece) -> Iterator[Callable[[], Batch]]:
         if not source.columns:
             log.warning(f"{source.name}: the file is empty")
             return
@@ -106,7 +103,7 @@ class FilePart:
             yield partial(naming(piece.name)(self._batch), parse, piece, found, opening)
             opening = False
 
-    def _batch(self, parse: Pending, piece: Piece, found: Chosen, opening: bool) -> Batch:
+    def _batch(self, parse: Pending, piece: FilePiece, found: Chosen, opening: bool) -> Batch:
         table = parse()
         fields = columns.text_fields(table, found["text"])
         marks = Marks(

@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
 
-from .source import Pending, Source, listing, log, slices, to_column, to_json
+from .source import Pending, ReadOptions, Source, listing, log, slices, to_column, to_json
 from .stream import Block, Text, read_whole
 
 Record = dict[str, Any]
@@ -24,9 +24,9 @@ Keys = tuple[str, ...]  # from a record down to a value
 _SAMPLE_RECORDS, _SAMPLE_BYTES = 1000, 1 << 20  # Python parses these, holding the GIL
 
 
-def open_jsonl(name: str, text: Text, whole: bool) -> Source:
-    """With `whole`, every field is wanted, so one that the first records lack is an error."""
-    start = Block(memoryview(text.start))
+def open_jsonl(name: str, text: Text, options: ReadOptions) -> Source:
+    """With `options.whole`, every field is wanted, so one that first appears late is an error."""
+    start, whole = Block(memoryview(text.start)), options.whole
     enough = re.compile(rb"\S.*\n").search(text.start, _SAMPLE_BYTES)
     sample = list(
         islice(_records(Block(start.data[: enough.end() if enough else None])), _SAMPLE_RECORDS)
@@ -36,6 +36,9 @@ def open_jsonl(name: str, text: Text, whole: bool) -> Source:
         if _parse_natively(start, known, {}, strict=True) is None:
             sample = list(_records(start))
     columns, nested = _names(sample)
+    if late := [it for it in options.named if it not in (*columns, *nested) and not it.isdecimal()]:
+        sample += (record for path in late for record in islice(_holding(start, path), 1))
+        columns, nested = _names(sample)
 
     def table(block: Block, names: Sequence[str], schema: pa.Schema, strict: bool) -> pa.Table:
         found = _parse_natively(block, schema, {name: keys_of(name) for name in names}, strict)
@@ -52,7 +55,7 @@ def open_jsonl(name: str, text: Text, whole: bool) -> Source:
     def keys_of(name: str) -> Keys:
         return (name,) if name in columns else nested[name]
 
-    def batches(names: Sequence[str], span: range | None = None) -> Iterator[Pending]:
+    def blocks(names: Sequence[str], span: range | None = None) -> Iterator[tuple[Pending, Block]]:
         schema = _table(name, sample, names, quiet=True).schema
         # Arrow may skip unknown fields only if no object is wanted whole.
         strict = whole or any("struct<" in str(kind) for kind in schema.types)
@@ -60,9 +63,12 @@ def open_jsonl(name: str, text: Text, whole: bool) -> Source:
             schema = _table(name, sample, columns, quiet=True).schema
         else:
             schema = pa.schema(_nest({keys_of(field.name): field.type for field in schema}))
-        return (partial(table, block, names, schema, strict) for block in text.blocks(span))
+        return ((partial(table, it, names, schema, strict), it) for it in text.blocks(span))
 
-    return Source(name, "jsonl", columns, batches, list(nested), spans=text.spans)
+    def batches(names: Sequence[str], span: range | None = None) -> Iterator[Pending]:
+        return (parse for parse, _ in blocks(names, span))
+
+    return Source(name, "jsonl", columns, batches, list(nested), spans=text.spans, blocks=blocks)
 
 
 def open_json(name: str, text: Text) -> Source:
@@ -146,6 +152,13 @@ def _records(block: Block) -> Iterator[Record]:
                 )
             yield record
         offset += len(line)
+
+
+def _holding(block: Block, path: str) -> Iterator[Record]:
+    """The records with a value at a dotted path. A block that lacks its key is not parsed."""
+    key = path.rpartition(".")[2]
+    if re.search(re.escape(key.encode()) + b'"' if key.isascii() else b"", block.data):
+        yield from (record for record in _records(block) if _lookup(record, path) is not None)
 
 
 def _names(records: Iterable[Record]) -> tuple[list[str], dict[str, Keys]]:

@@ -2,9 +2,9 @@
 
 import json
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol
 
@@ -14,10 +14,12 @@ import pyarrow.compute as pc
 
 from ..feed import BATCH_BYTES
 from ..parallel import cut, offsets_of
+from .stream import Block
 
 # Readers report here every guess they make and every row they set aside.
 log = logging.getLogger("fastme.io")
 
+FORMATS = ("csv", "tsv", "jsonl", "json", "fasttext", "lines", "parquet", "xlsx")
 BATCH_ROWS = 8192
 
 # Parses one batch. Call it once, on any thread and in any order, even after its source is closed.
@@ -30,14 +32,24 @@ class ReadOptions:
     encoding: str | None = None
     header: bool | None = True  # None: only if the first row holds an expected name
     expected: frozenset[str] = frozenset()  # column names that mark a header, in folded form
+    named: tuple[str, ...] = ()  # the columns that the user or a model asks for
     # If set, text of no known format is one document a line, unless a header has these columns.
     lines_unless: tuple[str, ...] | None = None
     separator: str | None = None  # between the labels in one cell
     whole: bool = False  # every column will be read
+    live: bool = False  # rows on a pipe are handed on as they arrive
     parallel: bool = False  # the files are the line-aligned columns of one table
     sheet: str | None = None  # of a workbook: its name, or its number from 1
     exact_labels: bool = False  # labels that differ only in case stay apart
     classes: tuple[tuple[Any, str], ...] = ()  # more inputs, each with the class of all its rows
+
+    def __post_init__(self) -> None:
+        if self.format not in (None, *FORMATS):
+            raise ValueError(f"format must be one of {listing(FORMATS)}, not {self.format!r}")
+        try:
+            "a".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise ValueError(f"{self.encoding!r} is not a known text encoding") from None
 
 
 class Batches(Protocol):
@@ -61,6 +73,14 @@ class Source:
     header: bool = True  # False: the columns are named by their numbers
     spans: Callable[[int], Sequence[range]] = lambda size: ()
     notes: Sequence[str] = ()  # the guesses made in opening it, shown when it is read
+    types: Mapping[str, pa.DataType] = field(default_factory=dict)  # if the file states them
+    # For writing rows back as they came. JSON Lines: each batch with the lines that it is made of.
+    blocks: Callable[[Sequence[str]], Iterator[tuple[Pending, Block]]] | None = None
+    cells: Callable[[str], list[Any]] | None = None  # a sheet: a column's values, of any types
+
+    def announce(self) -> None:
+        for note in self.notes:
+            log.info(f"{self.name}: {note}")
 
     def read(self, names: Sequence[str]) -> Iterator[pa.Table]:
         """The batches, parsed on this thread."""

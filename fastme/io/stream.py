@@ -10,13 +10,14 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from itertools import chain
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
 
 from ..feed import BATCH_BYTES
 from ._rows import whole_lines
+from .arriving import Bursts
 
 BLOCK_BYTES = BATCH_BYTES
 MAX_ROW_BYTES = 256 << 20
@@ -151,14 +152,19 @@ def decode(data: bytes, encoding: str) -> str:
 class Text:
     """The lines of a stream. `start` is the first of them, to look at."""
 
-    def __init__(self, stream: IO[bytes], encoding: str | None, path: str | None = None) -> None:
-        """`path` is where the same bytes can be read again, if anywhere."""
+    def __init__(
+        self, stream: IO[bytes], encoding: str | None, path: str | None = None, live: bool = False
+    ) -> None:
+        """`path` is where the same bytes can be read again, if anywhere. With `live`, lines on a
+        pipe are handed on as they arrive."""
+        live = live and not path and isinstance(getattr(stream, "raw", None), io.FileIO)
+        stream = cast(IO[bytes], Bursts(stream)) if live else stream
         head = read(stream, BLOCK_BYTES)
         _refuse_binary(head)
         self._named = bool(encoding)
         self.encoding = codecs.lookup(encoding or detect_encoding(head)).name
         if self.encoding in ("utf-8", "utf-8-sig") and (b"\n" in head or b"\r" not in head):
-            self.path, left = path, sys.maxsize if len(head) == BLOCK_BYTES else 0
+            self.path, left = path, sys.maxsize if live or len(head) == BLOCK_BYTES else 0
             blocks = _cut(head.removeprefix(codecs.BOM_UTF8), _reader(stream, left))
         else:
             self.path = None
@@ -170,6 +176,7 @@ class Text:
             if re.search(rb"\S", block.data):
                 break
         self.start = b"".join(block.data for block in seen)
+        self.arriving = live and not stream.closed  # `start` is only what has come so far
         self._blocks = chain(iter(seen), blocks)
 
     def spans(self, size: int) -> list[range]:
@@ -231,7 +238,8 @@ def _reader(stream: IO[bytes], left: int) -> _Extend:
         data[:kept] = rest
         with intact():
             size = stream.readinto(data[kept:])  # type: ignore[attr-defined]
-        left = left - size if size == room else 0  # a terminal reports its end only once
+        # Other streams read short only at their end, which a terminal reports only once.
+        left = left - size if size == room or isinstance(stream, Bursts) else 0
         return data[: kept + size]
 
     return extend

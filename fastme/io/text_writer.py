@@ -14,7 +14,7 @@ from .source import to_json
 JSON = pa.json_(pa.large_string())  # values that are JSON already, written as they stand
 RECORD = "\0record"  # names a first column of unclosed JSON objects, which the others continue
 NOT_TEXT = "a kept column holds bytes that are not text; write Parquet, or leave it out"
-Piece: TypeAlias = str | pa.Array
+Fragment: TypeAlias = str | pa.Array
 
 
 def json_lines(table: pa.Table) -> pa.Buffer:
@@ -36,12 +36,12 @@ def _buffers(text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     return bounds, np.frombuffer(data or b"", np.uint8)
 
 
-def join(*pieces: Piece) -> pa.Array:
+def join(*pieces: Fragment) -> pa.Array:
     parts = [pa.scalar(p, pa.large_string()) if isinstance(p, str) else p for p in (*pieces, "")]
     return pc.binary_join_element_wise(*parts)
 
 
-def _lines(pieces: Sequence[Piece]) -> pa.Buffer:
+def _lines(pieces: Sequence[Fragment]) -> pa.Buffer:
     lines = join(*pieces, "\n")
     if not len(lines):
         return pa.py_buffer(b"")
@@ -64,8 +64,8 @@ def _quoted(column: pa.Array, json: bool) -> pa.Array:
     return pa.LargeStringArray.from_buffers(len(text), pa.py_buffer(bounds), out)
 
 
-def _members(names: Iterable[str], columns: Iterable[pa.Array]) -> list[Piece]:
-    pieces: list[Piece] = []
+def _members(names: Iterable[str], columns: Iterable[pa.Array]) -> list[Fragment]:
+    pieces: list[Fragment] = []
     for name, column in zip(names, columns, strict=True):
         pieces += [f"{', ' if pieces else ''}{to_json(name)}: ", _json(column)]
     return pieces

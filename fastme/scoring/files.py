@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 
 from .. import models
 from ..io import writers
-from ..io.formats import FORMATS, Input, inputs
-from ..io.source import ReadOptions, listing
+from ..io.formats import Input, inputs
+from ..io.source import ReadOptions
 from ..io.writers import Output, check_output
 from ..models.base import TextModel
 from ..progress import progress_bar
 from ..store.atomic import remove_leftovers, replacing
-from .job import Job
+from .job import ScoringJob
 from .merged import write_merged
 from .pipeline import Pipeline
 from .results import Results, Wanted
@@ -73,8 +73,6 @@ def predict_files(
         raise ValueError("--scheduler needs an output folder, as in -o scored/")
     if output_format and not to_folder and target != "-":
         raise ValueError("--output-format is for a folder or standard output; a file has an ending")
-    if format not in (None, *FORMATS):
-        raise ValueError(f"format must be one of {listing(FORMATS)}, not {format!r}")
     sheet = None if sheet is None else str(sheet)
     read = ReadOptions(format, encoding, header, parallel=parallel, sheet=sheet)
     sources = inputs(given, read)
@@ -84,7 +82,7 @@ def predict_files(
         check_output(target, [*protected, *(path for path in sources if isinstance(path, str))])
         kind = writers.output_format(target)
     results = Results(as_model(model), Wanted(top_k, score, threshold, log_odds=bool(share)))
-    job = Job(results, read, _listed(text), keep or (["all"] if share else []), prefix)
+    job = ScoringJob(results, read, _listed(text), keep or (["all"] if share else []), prefix)
     if not to_folder:
         return _to_file(job, sources, target, kind, share, n_jobs, verbose)
     shards = plan(given, sources, target, output_format, read, job.fingerprint())
@@ -111,7 +109,7 @@ def _listed(values: PathLike | Sequence[PathLike]) -> list[str]:
     return [os.fspath(v) for v in ([values] if isinstance(values, str | os.PathLike) else values)]
 
 
-def _write_shard(job: Job, pipeline: Pipeline, shard: Shard) -> tuple[int, bool]:
+def _write_shard(job: ScoringJob, pipeline: Pipeline, shard: Shard) -> tuple[int, bool]:
     def write() -> int:
         with replacing(shard.target) as file:
             return write_merged(job, pipeline, [shard], file)
@@ -120,7 +118,7 @@ def _write_shard(job: Job, pipeline: Pipeline, shard: Shard) -> tuple[int, bool]
 
 
 def _to_file(
-    job: Job,
+    job: ScoringJob,
     sources: Sequence[Input],
     path: str,
     output: Output,
@@ -149,7 +147,7 @@ def _to_file(
 
 @contextmanager
 def _runner(
-    job: Job, scheduler: Any, threads: int | None, verbose: bool | None
+    job: ScoringJob, scheduler: Any, threads: int | None, verbose: bool | None
 ) -> Iterator[Runner]:
     with progress_bar(None, verbose, unit=" tasks") as report:
         done, lock = 0, threading.Lock()

@@ -12,15 +12,15 @@ import pyarrow as pa
 
 from .. import __version__
 from ..io import columns
-from ..io.carried import Carried, open_carried
-from ..io.formats import Input, name_of
+from ..io.carried import Carried, Carrier
+from ..io.formats import Input, name_of, open_source
 from ..io.source import ReadOptions, fold, listing, log, naming
 from ..io.writers import Encoded, Output
 from .results import Results
 
 
 @dataclass(frozen=True)
-class Job:
+class ScoringJob:
     results: Results
     read: ReadOptions
     text: Sequence[str] = ()
@@ -30,17 +30,16 @@ class Job:
 
     @property
     def trained(self) -> dict[str, Any]:
-        model = self.results.model
-        numbers = [str(number + 1) for number in range(model.n_fields)]
-        return model.notes.get("columns", {"text": model.field_names or numbers})
+        return columns.trained_columns(self.results.model)
 
-    def read_options(self) -> ReadOptions:
-        text, trained = list(self.text), self.trained
-        options = columns.with_header_rule(self.read, text, trained)
-        if self.results.model.n_fields == 1 and self.read.header and text in ([], ["text"]):
-            names = [name for name in text or trained["text"] if not name.isdecimal()]
-            options = replace(options, lines_unless=tuple(names or ["text"]))
-        return options
+    def read_options(self, output: Output) -> ReadOptions:
+        options = columns.with_header_rule(self.read, self.text, self.trained)
+        if self.read.header:
+            options = columns.with_lines_rule(options, self.text, self.trained)
+        everything = "all" in self.keep
+        named = (*(self.text or self.trained["text"]), *(() if everything else self.keep))
+        whole = everything and output.format != "jsonl"  # to which lines are copied unparsed
+        return replace(options, named=named, whole=whole, live=True)
 
     def fingerprint(self) -> str:
         """Changes with anything but the input that could change the output."""
@@ -68,7 +67,7 @@ class Reading:
 
     def __init__(
         self,
-        job: Job,
+        job: ScoringJob,
         path: Input,
         output: Output,
         agree: Callable[[list[str] | None], list[str]] = lambda keep: keep or [],
@@ -86,11 +85,11 @@ class Reading:
     def batches(self) -> Iterator[Callable[[], Rows]]:
         """At least one, if the input has columns."""
         job, trained = self.job, self.job.trained["text"]
-        with open_carried(self.path, job.read_options(), job.keep, self.output.format) as carrier:
-            source = carrier.source
+        with open_source(self.path, job.read_options(self.output)) as source:
             if not source.columns:
                 self.agree(None)
                 return
+            carrier = Carrier(source, job.keep, self.output.format)
             self.text = columns.choose(source, "text", job.text, trained)
             if self.text not in (trained, *job.noted) and not job.text and len(source.columns) > 1:
                 job.noted.append(self.text)
@@ -133,7 +132,7 @@ class Reading:
         return Rows(fields, kept)
 
     @staticmethod
-    def _refuse(clashes: list[str]) -> None:
+    def _refuse(clashes: Sequence[str]) -> None:
         if clashes:
             raise ValueError(
                 f"the results would overwrite the kept {listing(clashes)}; "

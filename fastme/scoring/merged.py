@@ -12,7 +12,7 @@ from typing import IO
 from ..io.source import listing
 from ..io.stream import is_pipe
 from ..io.writers import Encoded
-from .job import Job, Reading
+from .job import Reading, ScoringJob
 from .pipeline import Pipeline
 from .shards import Shard
 from .top import survivors
@@ -21,7 +21,7 @@ HELD_BYTES = 32 << 20  # by each input that is ahead of its turn
 
 
 def write_merged(
-    job: Job,
+    job: ScoringJob,
     pipeline: Pipeline,
     shards: Sequence[Shard],
     file: IO[bytes],

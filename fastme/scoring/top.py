@@ -19,7 +19,7 @@ from ..io.source import naming
 from ..io.writers import Encoded
 from ..parallel import blocks
 from ..store.atomic import replacing
-from .job import Job, Reading, Rows
+from .job import Reading, Rows, ScoringJob
 from .pipeline import Pipeline
 from .results import LOG_ODDS
 from .shards import Cut, Runner, Shard, once
@@ -87,7 +87,7 @@ def _filtered(table: pa.Table, chosen: np.ndarray) -> pa.Table:
         return pa.concat_tables(pieces).combine_chunks()
 
 
-def _save_scores(job: Job, pipeline: Pipeline, shard: Shard) -> tuple[int, bool]:
+def _save_scores(job: ScoringJob, pipeline: Pipeline, shard: Shard) -> tuple[int, bool]:
     def score(parse: Callable[[], Rows]) -> pa.Table:
         with naming(reading.name):
             return job.results.of(parse().fields, shard.output.flat).combine_chunks()
@@ -119,7 +119,9 @@ def _keys(answers: pa.Table | pa.RecordBatch) -> np.ndarray:
     return (bits ^ ((bits >> 63) | np.int64(-(2**63)))).view(np.uint64)
 
 
-def _count_digits(prefix: int, shift: int, job: Job, _: Pipeline, shards: list[Shard]) -> Any:
+def _count_digits(
+    prefix: int, shift: int, job: ScoringJob, _: Pipeline, shards: list[Shard]
+) -> Any:
     """How often each digit stands at `shift`, among the keys that agree with `prefix` above it."""
     counts = np.zeros(1 << _DIGIT, np.int64)
     for shard in shards:
@@ -129,7 +131,7 @@ def _count_digits(prefix: int, shift: int, job: Job, _: Pipeline, shards: list[S
     return counts
 
 
-def _count_ties(key: int, job: Job, _: Pipeline, shards: list[Shard]) -> list[int]:
+def _count_ties(key: int, job: ScoringJob, _: Pipeline, shards: list[Shard]) -> list[int]:
     return [
         sum(int((_keys(answers) == np.uint64(key)).sum()) for answers in _saved(shard))
         for shard in shards
