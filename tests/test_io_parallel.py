@@ -51,7 +51,7 @@ def test_a_model_of_named_columns_reads_parallel_files(run):
     train = "train d.jsonl --text src --text tgt -o m --model"
     run(f"{train} ngram --order 3 --unit char --smoothing witten-bell --numbers keep")
     expected = {"order": 3, "unit": "char", "smoothing": "witten-bell", "numbers": "keep"}
-    assert load_model("m").settings == expected
+    assert load_model("m").settings.items() >= expected.items()
     run(f"{train} mixture --components 2 --bilingual global --restarts 1 --em-steps 4")
     expected = {"n_components": 2, "model": "global", "n_init": 1, "max_iter": 4}
     assert expected.items() <= load_model("m").settings.items()

@@ -19,7 +19,7 @@ from python_calamine import CalamineWorkbook
 
 import fastme
 from fastme import predict_files
-from fastme.io import stream
+from fastme.io import excel_writer, stream
 from fastme.models.linear import LinearModel
 from fastme.scoring import merged
 
@@ -144,9 +144,36 @@ def test_a_late_field_is_kept_and_never_overwritten(clf):
     assert read("out.jsonl")[-1]["label"] == "mine"
 
 
+def test_a_field_is_found_after_the_first_thousand_lines(clf, monkeypatch):
+    monkeypatch.setattr(stream, "BLOCK_BYTES", 1 << 20)
+    late = [{"text": "pear", "label": "a", "m": {"é": 1}}, {"text": "car", "label": "b"}]
+    write("a.jsonl", [{"text": "pear"}] * 1500 + late)
+    assert fastme.Files("a.jsonl").columns["label"] == ["label"]
+    for output in ("out.jsonl", "out.parquet"):
+        predict_files(clf, "a.jsonl", output, text=1, keep="m.é")
+        assert [row["m.é"] for row in read(output)[-3:]] == [None, 1, None]
+
+
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [("call, text, or write\n", 1), ("text, please\nor call\n", 2), ("id, text\n1, pear\n", 1)],
+)
+def test_a_sentence_is_not_taken_for_a_header(clf, content, rows):
+    Path("a.txt").write_text(content)
+    assert predict_files(clf, "a.txt", "out.jsonl").rows == rows
+
+
+def test_too_many_columns_for_a_sheet(clf, monkeypatch):
+    monkeypatch.setattr(excel_writer, "_MAX_COLUMNS", 2)
+    monkeypatch.setattr(excel_writer._Sheet, "_add_row", lambda *_: pytest.fail("too late"))
+    write("a.jsonl", [{"text": "pear"}])
+    with pytest.raises(ValueError, match="rows of 2 cells"):
+        predict_files(clf, "a.jsonl", "out.xlsx", keep="all")
+
+
 def test_cells_of_a_workbook_keep_their_types(clf):
     day, moment = datetime.date(2024, 1, 2), datetime.datetime(2024, 1, 2, 3, 4, 5)
-    cells = [7, "007", 2.5, True, day, moment, datetime.time(9, 30), "=1+1", ""]
+    cells = [7, "007", 2.5, True, day, moment, datetime.time(9, 30), "=1+1", "", 2e15]
     with xlsxwriter.Workbook("a.xlsx", {"strings_to_formulas": False}) as book:
         sheet = book.add_worksheet()
         sheet.write_column(0, 0, ["text"] + ["red apple"] * len(cells))
@@ -223,6 +250,7 @@ def test_a_rerun_skips_only_what_is_still_right(clf, corpus):
         ("in", "out/", {"top": "10%"}, "needs --score"),
         ("in", "out/", {"top": 10, "score": "car"}, "share of the rows"),
         ("in", "out/", {"output_format": "doc"}, "must end in"),
+        ("in", "out/", {"encoding": "klingon"}, "known text encoding"),
         ("in", "out.csv", {"scheduler": "local"}, "needs an output folder"),
     ],
 )

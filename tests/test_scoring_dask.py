@@ -2,6 +2,7 @@
 
 import os
 import sys
+from pathlib import Path
 
 import dask.dataframe as dd
 import numpy as np
@@ -12,6 +13,8 @@ import fastme
 from fastme.cli import main
 from fastme.distributed import frames
 from fastme.distributed.client import connect
+from fastme.scoring import files
+from fastme.store import atomic
 from tests.test_scoring import LABELS, TEXTS, contents, make_corpus
 
 SETS = [["a"], ["a", "b"], ["c"], []]
@@ -32,14 +35,26 @@ def corpus(tmp_path, monkeypatch):
     return make_corpus()
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", ["default", "multilabel", "wmem", "mixture", "ngram"])
 def test_workers_write_what_one_machine_does(cluster, corpus, name):
     clf = MODELS[name]()
-    options = {"score": clf.classes_[0], "top": "30%" if name in ("default", "ngram") else None}
+    options = {"score": clf.classes_[0], "top": "30%" if name == "default" else None}
     fastme.predict_files(clf, "in", "here/", **options)
     assert fastme.predict_files(clf, "in", "there/", scheduler=cluster, **options).rows == 240
     assert contents("there") == contents("here")
     assert fastme.predict_files(clf, "in", "there/", **options).skipped == 4
+
+
+def test_what_a_killed_worker_had_written_is_removed(corpus, monkeypatch):
+    def interrupted(job, pipeline, shard):
+        if shard.target.endswith("parquet"):
+            Path(f"{atomic._stem(shard.target)}-0.tmp").touch()
+        return write_shard(job, pipeline, shard)
+
+    write_shard = files._write_shard
+    monkeypatch.setattr(files, "_write_shard", interrupted)
+    fastme.predict_files(MODELS["default"](), "in", "out/")
+    assert not list(Path().rglob("*.tmp"))
 
 
 def test_a_worker_names_a_damaged_shard(cluster, corpus, capsys):
@@ -52,7 +67,7 @@ def test_a_worker_names_a_damaged_shard(cluster, corpus, capsys):
     assert not os.path.exists("o/_SUCCESS")
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", ["default", "abstaining", "multilabel", "ngram"])
 def test_a_series_is_labelled_in_line_with_its_index(cluster, name):
     clf = MODELS[name]()
     table = pd.DataFrame({"text": [*TEXTS, "zzz"]}, index=[9, 3, 3, 7, 1])

@@ -12,6 +12,8 @@ from .source import ReadOptions, Source, as_text, fold, listing
 if TYPE_CHECKING:
     from ..models.base import TextModel
 
+Column = str | int  # a name, a dotted path or a number from 1
+
 # Usual names, in tiers: a name in the first tier wins over any in the second.
 _USUAL = {
     "text": (
@@ -26,6 +28,16 @@ _USUAL = {
     ),
 }
 _FIXED_LAYOUTS = ("lines", "fasttext", "folder")
+
+
+def names_from(option: str, given: Any, several: bool = False) -> list[str]:
+    """The columns that a Python argument names."""
+    found = (
+        given if several and isinstance(given, list | tuple) else [] if given is None else [given]
+    )
+    if not all(isinstance(it, str | int) and not isinstance(it, bool) for it in found):
+        raise TypeError(f"{option} takes a column's name or its number from 1, not {given!r:.60}")
+    return list(map(str, found))
 
 
 def trained_columns(model: "TextModel") -> dict[str, Any]:
@@ -51,7 +63,7 @@ def with_header_rule(
     saved = [*trained.get("text", ()), *trained.get("label", ())]
     names = frozenset(fold(name) for name in (*asked, *saved) if not name.isdecimal())
     expected = names.union(*_USUAL["text"], *_USUAL["label"])
-    options = replace(options, expected=expected, named=(*asked, *saved))
+    options = replace(options, expected=expected, named=(*asked, *trained.get("text", ())))
     if options.header and not trained.get("header", True):
         return replace(options, header=None)
     return options
@@ -121,7 +133,7 @@ def _describe(source: Source) -> str:
     table = source.header and source.format in ("csv", "tsv", "xlsx")
     hint = " (pass --no-header if that row is data)" if table else ""
     if source.format == "jsonl":
-        hint = " (a field is looked for in the first 8 MB)"
+        hint = " (a field named in full is looked for in the first 8 MB)"
     return f"the columns are {listing(names, 30)}{hint}"
 
 

@@ -48,14 +48,14 @@ def open_workbook(name: str, stream: IO[bytes], options: ReadOptions) -> Source:
 
     def cells(column: str) -> list[Any]:
         place = header.names.index(column)
-        return [_value(row[place]) for row in sheets[title][header.body :]]
+        return [None if row[place] == "" else row[place] for row in sheets[title][header.body :]]
 
     def batches(names: Sequence[str], span: range | None = None) -> Iterator[Pending]:
         header.announce(name)
         if headers:
             log.info(f"{name}: read the sheet {title!r}, and not {listing(list(headers))}")
         wanted = [*names, *header.names[len(header.columns) :]]
-        table = pa.table({column: to_column(cells(column)) for column in wanted})
+        table = pa.table({it: to_column(list(map(_value, cells(it)))) for it in wanted})
         header.check_spill(table)
         return slices(table.select(names))
 
@@ -77,4 +77,4 @@ def _value(cell: Any) -> Any:
     # A workbook keeps every number as a float.
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
         return int(cell)
-    return None if cell == "" else cell
+    return cell

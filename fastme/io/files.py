@@ -12,6 +12,7 @@ import numpy as np
 
 from ..feed import Feed, Part, Targets
 from . import stream
+from .columns import Column, names_from
 from .formats import Input, inputs, name_of
 from .labels import Labels, collect, spelling
 from .marks import Marks, check_files, name_rows
@@ -23,7 +24,6 @@ from .source import ReadOptions, listing, log, naming
 PART_BYTES = 128 << 20  # larger files are split if they can be; small ones join up to a quarter
 
 PathLike = str | os.PathLike[str]
-Column = str | int
 
 
 class Files(Feed):
@@ -80,9 +80,9 @@ class Files(Feed):
         )
         if lacking := [c for c, it in (classes or {}).items() if not _paths([it])]:
             raise ValueError(f"the class {lacking[0]!r} has no files")
-        labels = None if label is False else _columns("label", label)
-        score, weights = _columns("soft_label", soft_label), _columns("weight", weight)
-        request = Request(options, _columns("text", text), labels, score, weights)
+        labels = None if label is False else names_from("label", label)
+        score, weights = names_from("soft_label", soft_label), names_from("weight", weight)
+        request = Request(options, names_from("text", text, several=True), labels, score, weights)
         self._start(_paths(paths), request, name)
 
     @classmethod
@@ -248,14 +248,6 @@ def _joined(marks: Sequence[Marks], role: str) -> np.ndarray | None:
 def _paths(given: Sequence[Any]) -> list[str]:
     several = (it if isinstance(it, list | tuple) else [it] for it in given)
     return [os.fsdecode(path) for paths in several for path in paths]
-
-
-def _columns(name: str, given: Any) -> list[str]:
-    several = name == "text" and isinstance(given, list | tuple)
-    columns = given if several else [] if given is None else [given]
-    if not all(isinstance(it, str | int) and not isinstance(it, bool) for it in columns):
-        raise TypeError(f"{name} takes a column's name or its number from 1, not {given!r:.60}")
-    return list(map(str, columns))
 
 
 def _each(path: Input) -> list[str]:

@@ -92,19 +92,26 @@ def _open_text(name: str, format: str, text: stream.Text, options: ReadOptions) 
 
 def _recognise(text: stream.Text, named_json: bool, options: ReadOptions, notes: list[str]) -> str:
     """Tell a text format from its first lines."""
-    start = text.start + (b"{" if text.arriving else b"")  # another object may be on its way
-    if re.match(rb'\s*\{\s*".*\}\s*\n\s*\{', start):
+    start = text.start
+    second = rb"(\{|\Z)" if text.arriving else rb"\{"  # it may be on its way
+    if re.match(rb'\s*\{\s*".*\}\s*\n\s*' + second, start):
         return "jsonl"
     if named_json or re.match(rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:', start):
         return "json"
-    lines = text.start[:100_000].strip().splitlines()
+    lines = start[:100_000].strip().splitlines()
     if 2 * sum(LABEL_PREFIX.encode() in line for line in lines) > len(lines):
         return "fasttext"
     if options.lines_unless is None:
         return "csv"
-    first_line = start[: start.find(b"\n")][:10_000].decode(errors="ignore")
-    cells = {fold(cell.strip('"\r')) for cell in re.split("[,;|\t]", first_line)}
-    if set(map(fold, options.lines_unless)) <= cells or (len(cells) > 1 and "text" in cells):
+    first, *rest = (line.decode(errors="ignore") for line in start[:100_000].split(b"\n", 3)[:3])
+    cells = re.split("[,;|\t]", first)
+    names = {fold(cell.strip('"\r')) for cell in cells}
+    header = set(map(fold, options.lines_unless)) <= names or (len(cells) > 1 and "text" in names)
+    # "Call, text, or write" is a sentence, unless rows of as many cells follow it.
+    widths = [len(re.split("[,;|\t]", line)) for line in rest if line.strip()]
+    if header and (not re.search("[,;] ", first) or min(widths, default=0) >= len(cells)):
+        if len(cells) == 1:
+            notes.append("the first line is read as a header; --format lines overrides this")
         return "csv"
     if len(cells) > 1:
         notes.append("read as one document a line; --format overrides this")

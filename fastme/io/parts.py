@@ -44,6 +44,8 @@ class Request:
 
     def _options_for(self, piece: FilePiece) -> ReadOptions:
         asked = [*self.text, *(self.label or ()), *self.score, *self.weight]
+        if self._has_labels(piece) and not self.label:
+            asked += self.trained.get("label") or ["label"]
         options = columns.with_header_rule(self.options, asked, self.trained)
         if self._has_labels(piece) or self.score or self.weight:
             return options

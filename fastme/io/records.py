@@ -157,7 +157,7 @@ def _records(block: Block) -> Iterator[Record]:
 def _holding(block: Block, path: str) -> Iterator[Record]:
     """The records with a value at a dotted path. A block that lacks its key is not parsed."""
     key = path.rpartition(".")[2]
-    if re.search(re.escape(key.encode()) + b'"' if key.isascii() else b"", block.data):
+    if re.search(b'"%b"' % re.escape(key.encode()) if key.isascii() else b"", block.data):
         yield from (record for record in _records(block) if _lookup(record, path) is not None)
 
 

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from .. import models
 from ..io import writers
+from ..io.columns import Column, names_from
 from ..io.formats import Input, inputs
 from ..io.source import ReadOptions
 from ..io.writers import Output, check_output
@@ -22,7 +23,7 @@ from .job import ScoringJob
 from .merged import write_merged
 from .pipeline import Pipeline
 from .results import Results, Wanted
-from .shards import SUCCESS, Runner, Shard, once, plan, prepare, stamp_of
+from .shards import SUCCESS, Runner, Shard, clear_leftovers, once, plan, prepare, stamp_of
 from .top import share_of, with_cuts
 
 PathLike = str | os.PathLike[str]
@@ -40,8 +41,8 @@ def predict_files(
     paths: PathLike | Sequence[PathLike],
     output: PathLike,
     *,
-    text: str | Sequence[str] = (),
-    keep: str | Sequence[str] = (),
+    text: Column | Sequence[Column] | None = None,
+    keep: Column | Sequence[Column] | None = None,
     top_k: int | None = None,
     score: Any = None,
     top: float | str | None = None,
@@ -62,7 +63,8 @@ def predict_files(
     `output` is a file, "-" for standard output, or a folder, which gets one shard for each input.
     The options are those of `fastme predict`; see docs/scoring.md.
     """
-    given, target, keep = _listed(paths), os.fspath(output), _listed(keep)
+    given, target = _listed(paths), os.fspath(output)
+    texts, kept = names_from("text", text, several=True), names_from("keep", keep, several=True)
     to_folder = target.endswith(("/", os.sep)) or os.path.isdir(target)
     share = None if top is None else share_of(top)
     if not given:
@@ -82,7 +84,7 @@ def predict_files(
         check_output(target, [*protected, *(path for path in sources if isinstance(path, str))])
         kind = writers.output_format(target)
     results = Results(as_model(model), Wanted(top_k, score, threshold, log_odds=bool(share)))
-    job = ScoringJob(results, read, _listed(text), keep or (["all"] if share else []), prefix)
+    job = ScoringJob(results, read, texts, kept or (["all"] if share else []), prefix)
     if not to_folder:
         return _to_file(job, sources, target, kind, share, n_jobs, verbose)
     shards = plan(given, sources, target, output_format, read, job.fingerprint())
@@ -90,6 +92,7 @@ def predict_files(
         prepare(target, shards, protected)
         shards, rows = with_cuts(shards, share, run) if share else (shards, None)
         counts, skipped = zip(*run(_write_shard, shards), strict=True)
+    clear_leftovers(shards)  # of a worker that was killed
     Path(target, SUCCESS).touch()
     files = [shard.target for shard in shards]
     return Summary(sum(counts) if rows is None else rows, sum(counts), files, sum(skipped))

@@ -142,10 +142,14 @@ def prepare(folder: str, shards: Sequence[Shard], protected: Sequence[str]) -> N
             )
     os.makedirs(folder, exist_ok=True)
     Path(folder, SUCCESS).unlink(missing_ok=True)
-    remove_leftovers(path for s in shards for path in (s.target, s.receipt, s.scores))
+    clear_leftovers(shards)
     targets = {shard.target for shard in shards}
     if others := sorted(set(map(str, walk(Path(os.path.abspath(folder))))) - targets):
         log.warning(f"{folder} also holds files that are no part of this job: {listing(others, 3)}")
+
+
+def clear_leftovers(shards: Sequence[Shard]) -> None:
+    remove_leftovers(p for s in shards for p in (s.target, s.receipt, s.scores, f"{s.scores}.json"))
 
 
 def _root(path: str, sources: Sequence[Input]) -> str:
