@@ -23,7 +23,8 @@ Part = Callable[[], Iterator[Callable[[], Batch]]]
 
 @dataclass
 class Targets:
-    """One entry for each row of all the batches."""
+    """One entry for each row of all the batches. A caller with texts in memory may give any
+    form that `read_labelling` takes."""
 
     labels: Any = None  # an Arrow column, of lists if multi-label; None with `soft_labels`
     weights: np.ndarray | None = None  # a row of weight 0 is left out, and may have a null label

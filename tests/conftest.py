@@ -41,7 +41,7 @@ def data_dir():
     return path
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def cluster():
     """A client of a real scheduler and two worker processes, all on loopback."""
     from distributed import Client, LocalCluster

@@ -18,10 +18,10 @@ from sklearn.exceptions import ConvergenceWarning
 import fastme
 from bench import corpora, fragos
 from fastme import WeightedMaxEntClassifier as Classifier
+from fastme.feed import Targets
 from fastme.models import wmem, wmem_training
 from fastme.models._wmem import chi_square
-from fastme.models.training_set import TrainingSet
-from fastme.parallel import Workers
+from fastme.shards.job import Job
 from tests.reference import wmem as reference
 
 TEXTS = ["red apple", "ripe pear", "fast car", "old truck"]
@@ -53,10 +53,10 @@ def test_chi_square_of_degenerate_and_huge_tables():
 @settings(max_examples=25)
 @given(documents, st.integers(1, 7))
 def test_selection_keeps_the_best_by_token_chi_square(rows, k):
-    options, workers = wmem.Settings(n_features=k), Workers(1)
+    options, workers = wmem.Settings(n_features=k), Job(1)
     sets = [[0, 1] if row % 2 else [1] for row in range(len(rows))]
     texts = [" ".join(row) for row in rows]
-    data = TrainingSet.read(texts, sets, options.splitter(), workers, multilabel=True)
+    data = wmem_training.intake(options).read(texts, Targets(sets), workers)
     trainer = wmem_training.Trainer(data, options, workers)
     words, values = trainer.select(0)
     wanted = reference.token_chi2(rows, [0 in labels for labels in sets])

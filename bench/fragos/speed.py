@@ -11,18 +11,19 @@ from bench.fragos import scipy_scaling
 from bench.fragos.task import Reuters
 from bench.report import Check, Row, Table
 from bench.timing import Repeats, seconds, timed
+from fastme.feed import Targets
 from fastme.maxent import lines
 from fastme.models import wmem, wmem_training
-from fastme.models.training_set import TrainingSet
 from fastme.parallel import Workers
 from fastme.progress import silent
+from fastme.shards.job import Job
 
 NLTK_CATEGORY = "acq"
 
 
-def _trainer(task: Reuters, settings: wmem.Settings, workers: Workers) -> wmem_training.Trainer:
-    splitter = settings.splitter()
-    data = TrainingSet.read(task.train_texts, task.train_truth, splitter, workers, multilabel=True)
+def _trainer(task: Reuters, settings: wmem.Settings, workers: Job) -> wmem_training.Trainer:
+    targets = Targets(task.train_truth)
+    data = wmem_training.intake(settings).read(task.train_texts, targets, workers)
     return wmem_training.Trainer(data, settings, workers)
 
 
@@ -33,7 +34,7 @@ def _matrix(trainer: wmem_training.Trainer, label: int) -> Any:
     return replace(rows, values=values[rows.columns]).to_csr(Workers(1), np.float64)
 
 
-def _against_scipy(task: Reuters, solver: str, workers: Workers) -> Row:
+def _against_scipy(task: Reuters, solver: str, workers: Job) -> Row:
     settings = wmem.Settings(solver=solver)
     trainer, peer = _trainer(task, settings, workers), getattr(scipy_scaling, solver)
     matrices = [_matrix(trainer, label) for label in range(len(task.categories))]
@@ -61,7 +62,7 @@ def _against_scipy(task: Reuters, solver: str, workers: Workers) -> Row:
     }
 
 
-def _against_nltk(task: Reuters, workers: Workers) -> Row:
+def _against_nltk(task: Reuters, workers: Job) -> Row:
     from nltk.classify.maxent import BinaryMaxentFeatureEncoding, train_maxent_classifier_with_iis
 
     settings, label = wmem.Settings(weighting="binary"), task.categories.index(NLTK_CATEGORY)
@@ -87,7 +88,7 @@ def _against_nltk(task: Reuters, workers: Workers) -> Row:
 
 
 def speed(task: Reuters) -> Iterator[Table]:
-    with Workers() as workers:
+    with Job() as workers:
         rows = [_against_scipy(task, solver, workers) for solver in ("gis", "iis")]
         rows.append(_against_nltk(task, workers))
     note = (

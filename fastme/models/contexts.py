@@ -141,15 +141,8 @@ def _read(data: TrainingSet, unlabeled: Any) -> Pieces | list[Corpus]:
     feed = unlabeled.without_labels(data.columns or named)
     if (n_fields := len(feed.columns["text"])) != data.n_fields:
         raise ValueError(f"it has {n_fields} text column(s), the labelled rows {data.n_fields}")
-    n_rows = [len(data)]
-
-    def on_rows(count: int) -> None:
-        n_rows.append(count)
-        if len(n_rows) % 8 == 0:
-            data.job.plan(data.scale, sum(n_rows))
-            data.progress(f"scanned {sum(n_rows):,} rows", 0)
-
-    name = None if feed.identity() is None else "unlabeled-part"
+    on_rows = data.job.row_counter(data.scale, data.progress, len(data))
+    name = None if callable(tokenizer.split) or feed.identity() is None else "unlabeled-part"
     pieces, marks = Pieces.read(feed, tokenizer, False, data.job, on_rows, name, keep_texts=False)
     feed.targets(marks)  # for its checks
     return pieces

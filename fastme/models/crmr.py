@@ -10,6 +10,7 @@ import numpy as np
 from fastme.arrays import Rows, in_order
 from fastme.features.counts import count_terms, first_columns, keep_columns
 from fastme.features.terms import Terms
+from fastme.feed import Targets
 from fastme.models import checks
 from fastme.models.base import (
     Arrays,
@@ -22,6 +23,7 @@ from fastme.models.base import (
 )
 from fastme.models.context_terms import counts_of, term_names
 from fastme.models.contexts import Plan, find_contexts
+from fastme.models.intake import Intake
 from fastme.models.selection import added_terms, check_phi
 from fastme.models.training_set import TrainingSet
 from fastme.parallel import Workers
@@ -163,7 +165,7 @@ def fit(
     """The model and, to `transform`, the matrix of `texts`."""
     settings = settings.checked()
     splitter = word_tokenizer(settings.tokenizer, settings.stop_words, settings.synonyms)
-    data = TrainingSet.read(texts, labels, splitter, job, settings=settings)
+    data = Intake(settings, splitter).read(texts, Targets(labels), job)
     data.confirm_unlabeled(unlabeled)
     min_df = None if isinstance(settings.min_df, str) else settings.min_df
     plan = Plan(settings.n_neighbors, min_df, settings.gamma, isinstance(settings.phi, str))

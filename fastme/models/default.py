@@ -14,14 +14,13 @@ from fastme.features.terms import Terms
 from fastme.models import checks, per_label, warm
 from fastme.models.base import TextModel
 from fastme.models.holdout import Folds
+from fastme.models.intake import Intake
 from fastme.models.joint_fit import fit_jointly
 from fastme.models.linear import LinearModel
 from fastme.models.pieces import TEXTS_UP_TO_TOKENS
 from fastme.models.recipe import GRAMS_UP_TO_TOKENS, Features, Recipe, find_terms
 from fastme.models.sizes import size_limit
 from fastme.models.training_set import TrainingSet
-from fastme.progress import Progress, silent
-from fastme.shards.job import Job, job_for
 from fastme.text.corpus import Corpus
 from fastme.text.tokenizer import Split, Tokenizer
 
@@ -76,53 +75,29 @@ class Settings(Recipe):
         return {"class_weight": weights} | {k: v for k, v in vars(self).items() if k not in apart}
 
 
+def intake(settings: Settings) -> Intake:
+    tokenizer, weights = Tokenizer(settings.tokenizer), settings.class_weight
+    return Intake(settings, tokenizer, edges=True, multilabel=True, soft=True, class_weight=weights)
+
+
 def train(
     texts: Any,
     labels: Any,
     settings: Settings,
     *,
-    sample_weight: Any = None,
-    soft_labels: Any = None,
     unlabeled: Any = None,
     start: TextModel | None = None,
-    threads: int | None = None,
-    job: Job | None = None,
-    progress: Progress = silent,
+    **run: Any,
 ) -> TextModel:
+    """`run` is as for `Intake.open`."""
     settings = settings.checked()
-    with job_for(job, threads) as job:
-        data = read(texts, labels, settings, job, sample_weight, soft_labels, progress)
+    with intake(settings).open(texts, labels, **run) as data:
         data.weights = of_mean_one(data.weights)
         data.confirm_unlabeled(unlabeled)
         if start := warm.earlier_model(start, data, settings, unlabeled):
             return data.fit(fit, settings, None, None, start)
         contexts = None if unlabeled is None else _contexts(data, settings, unlabeled)
         return data.fit(fit, settings, contexts)
-
-
-def read(
-    texts: Any,
-    labels: Any,
-    settings: Settings,
-    job: Job,
-    sample_weight: Any,
-    soft_labels: Any,
-    progress: Progress,
-) -> TrainingSet:
-    return TrainingSet.read(
-        texts,
-        labels,
-        Tokenizer(settings.tokenizer),
-        job,
-        settings=settings,
-        sample_weight=sample_weight,
-        class_weight=settings.class_weight,
-        soft_labels=soft_labels,
-        edges=True,
-        multilabel=True,
-        soft=True,
-        progress=progress,
-    )
 
 
 def of_mean_one(weights: np.ndarray) -> np.ndarray:
@@ -170,10 +145,7 @@ def _fit_in_full(
     folds = data.folds(seed)
     expansion = _expansion(data, settings, contexts)
     if data.large:
-        held = folds.last_held(n_classes)
-        found = data.on_sample("terms", _sample_terms, settings, without=held)
-        widen = expansion and not settings.max_features
-        features = Features.of(data, expansion.widen(found) if expansion and widen else found)
+        features = _sampled_features(data, folds, settings, expansion)
     else:
         features = (cached or find_features)(data, folds, settings, expansion)
     floats = (features.matrix.n_columns + len(data) * (not data.large)) * n_classes
@@ -248,6 +220,17 @@ def find_features(
     spare = expansion.commonest(features.vocabularies) if expansion else None
     held = folds.last_held(len(data.classes))
     return select_features(data, features, held, settings.max_features, settings.criterion, spare)
+
+
+def _sampled_features(
+    data: TrainingSet, folds: Folds, settings: Settings, expansion: "Expansion | None"
+) -> Features:
+    """For a large corpus."""
+    held = folds.last_held(len(data.classes))
+    terms = data.on_sample("terms", _sample_terms, settings, without=held)
+    if expansion and not settings.max_features:
+        terms = expansion.widen(terms)
+    return Features.of(data, terms)
 
 
 def _sample_terms(sample: TrainingSet, settings: Settings) -> list[Terms]:

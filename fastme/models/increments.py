@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from fastme.feed import Feed
+from fastme.feed import Feed, Targets
 from fastme.generative.growth import Move
 from fastme.models.generative import (
     GenerativeModel,
@@ -20,6 +20,7 @@ from fastme.models.generative import (
     mean_weight,
     row_weight,
 )
+from fastme.models.intake import Intake
 from fastme.models.label_sets import as_rows
 from fastme.models.labels import encode_labels, require_two_classes
 from fastme.models.pieces import Piece
@@ -123,8 +124,8 @@ class Increments:
         tokenizer, learner = self.tokenizer, self.learner
         if self.waiting and not isinstance(texts, Feed):
             texts = read_fields(texts, tokenizer, len(self.waiting[0].corpora), self.field_names)
-        how = {"settings": learner.settings, "edges": learner.edges, "batch": True}
-        data = TrainingSet.read(texts, labels, tokenizer, job, sample_weight=weights, **how)
+        intake = Intake(learner.settings, tokenizer, edges=learner.edges, batch=True)
+        data = intake.read(texts, Targets(labels, weights), job)
         if self.field_names and data.field_names not in (None, self.field_names):
             raise ValueError(
                 f"the earlier rows had the fields {self.field_names}, not {data.field_names}"

@@ -15,13 +15,13 @@ from fastme.generative.mixture import Labelled, Mixtures, Trainer
 from fastme.models import checks
 from fastme.models.generative import as_counts, class_indices, fitted_fields
 from fastme.models.holdout import Folds
+from fastme.models.intake import Intake
 from fastme.models.mixture import MODELS, SMOOTHINGS, Layout, MixtureModel, score
 from fastme.models.pieces import checksum
 from fastme.models.training_set import TrainingSet
 from fastme.parallel import Workers
-from fastme.progress import Progress, silent
+from fastme.progress import Progress
 from fastme.shards.checkpoint import Checkpoint
-from fastme.shards.job import Job, job_for
 from fastme.shards.matrix import Matrix
 from fastme.shards.packed import Shard
 from fastme.text.corpus import Corpus
@@ -167,30 +167,13 @@ def mean_likelihoods(fits: list[list[Fit]]) -> Any:
 
 
 def train(
-    texts: Any,
-    labels: Any,
-    settings: Settings,
-    *,
-    sample_weight: Any = None,
-    validation: tuple[Any, Any] | None = None,
-    threads: int | None = None,
-    job: Job | None = None,
-    progress: Progress = silent,
+    texts: Any, labels: Any, settings: Settings, *, validation: Any = None, **run: Any
 ) -> MixtureModel:
+    """`validation` is a tuple (texts, labels), and `run` is as for `Intake.open`."""
     settings = settings.checked()
     tokenizer = Tokenizer(settings.tokenizer, numbers=settings.numbers)
-    with job_for(job, threads) as workers:
-        data = TrainingSet.read(
-            texts,
-            labels,
-            tokenizer,
-            workers,
-            settings=settings,
-            sample_weight=sample_weight,
-            edges=settings.edges,
-            tokens_a_term=WHOLE_TOKENS_A_TERM,
-            progress=progress,
-        )
+    intake = Intake(settings, tokenizer, edges=settings.edges, tokens_a_term=WHOLE_TOKENS_A_TERM)
+    with intake.open(texts, labels, **run) as data:
         return data.fit(fit, settings, validation)
 
 

@@ -13,12 +13,11 @@ from fastme.features.terms import Terms
 from fastme.generative.language_model import Tally, estimate, find_terms
 from fastme.generative.sequences import characters
 from fastme.models.generative import as_counts, fitted_fields
+from fastme.models.intake import Intake
 from fastme.models.ngram import NgramModel, Settings
 from fastme.models.training_set import TrainingSet
 from fastme.parallel import Workers
-from fastme.progress import Progress, silent
 from fastme.shards import budget
-from fastme.shards.job import Job, job_for
 from fastme.shards.packed import Shard
 from fastme.text.corpus import Corpus
 from fastme.text.tokenizer import Tokenizer
@@ -27,30 +26,13 @@ LETTERS_A_WORD = 6  # about, with its space
 WHOLE_TOKENS_A_TERM = {"word": budget.SAMPLE_TOKENS_A_TERM, "char": 2}
 
 
-def train(
-    texts: Any,
-    labels: Any,
-    settings: Settings,
-    *,
-    sample_weight: Any = None,
-    threads: int | None = None,
-    job: Job | None = None,
-    progress: Progress = silent,
-) -> NgramModel:
+def train(texts: Any, labels: Any, settings: Settings, **run: Any) -> NgramModel:
+    """`run` is as for `Intake.open`."""
     settings = settings.checked()
     tokenizer = Tokenizer(settings.tokenizer, numbers=settings.numbers)
-    with job_for(job, threads) as workers:
-        data = TrainingSet.read(
-            texts,
-            labels,
-            tokenizer,
-            workers,
-            settings=settings,
-            sample_weight=sample_weight,
-            edges=True,
-            tokens_a_term=WHOLE_TOKENS_A_TERM[settings.unit],
-            progress=progress,
-        )
+    whole = WHOLE_TOKENS_A_TERM[settings.unit]
+    intake = Intake(settings, tokenizer, edges=True, tokens_a_term=whole)
+    with intake.open(texts, labels, **run) as data:
         return data.fit(fit, settings)
 
 

@@ -21,6 +21,8 @@ from fastme.text.tokenizer import Tokenizer
 # A corpus of several fields keeps its text up to this size, for the default model to try language
 # models on. Past it, they cost too much time and space.
 TEXTS_UP_TO_TOKENS = 2_000_000
+SAMPLE_SEED = 0x9E3779B97F4A7C15  # not one with which a user may have drawn the labels
+SAMPLE_SLACK = 1.2  # the most tokens of a sample, against those asked for
 
 
 @dataclass
@@ -196,9 +198,23 @@ def _rows_of(workers: Workers, piece: Piece, rows: np.ndarray) -> tuple[Piece, N
 
 
 def sample_rows(labels: np.ndarray, lengths: np.ndarray, n_tokens: int) -> np.ndarray:
-    """Rising rows with about so many tokens, shared equally by the classes as far as they last."""
-    totals = np.bincount(labels, lengths)
+    """Rising rows with about so many tokens, shared equally by the classes as far as they last.
+
+    It has no empty row, and a row longer than all that only if there is no other.
+    """
+    fitting = np.where(lengths > n_tokens, 0, lengths)
+    if not fitting.any():
+        return np.flatnonzero(lengths == lengths[lengths > 0].min())[:1]
+    totals = np.bincount(labels, fitting)
     rising = np.sort(totals)
     shares = (n_tokens - np.cumsum(rising) + rising) / np.arange(len(totals), 0, -1)
     chances = (shares.max() / totals.clip(1)).astype(np.float32)
-    return np.flatnonzero(np.random.default_rng(0).random(len(labels), "f4") < chances[labels])
+    drawn = np.random.default_rng(SAMPLE_SEED).random(len(labels), "f4") < chances[labels]
+    drawn &= fitting > 0
+    # Where texts are long, chance may miss a class, or draw too much.
+    missed = np.bincount(labels[drawn], minlength=len(totals)) == 0
+    spare = np.flatnonzero(missed[labels] & (fitting > 0))
+    drawn[spare[np.unique(labels[spare], return_index=True)[1]]] = True
+    rows = np.flatnonzero(drawn)
+    rows = rows[np.argsort(lengths[rows], kind="stable")]
+    return np.sort(rows[np.cumsum(lengths[rows], dtype=np.int64) <= SAMPLE_SLACK * n_tokens])

@@ -8,8 +8,10 @@ import numpy as np
 from fastme.features.class_sums import sum_by_class
 from fastme.features.counts import count_terms, first_columns
 from fastme.features.terms import Terms
+from fastme.feed import Targets
 from fastme.models.context_terms import count_words, term_names
 from fastme.models.crmr import word_tokenizer
+from fastme.models.intake import Intake
 from fastme.models.training_set import TrainingSet
 from fastme.selection.mmr import select_terms
 from fastme.selection.scores import best_first, score_counts
@@ -31,7 +33,7 @@ class Settings:
 def rank_words(texts: Any, labels: Any, settings: Settings, job: Job) -> list[dict[str, Any]]:
     """The k best as JSON values: the term, its score when picked, and how many rows hold it."""
     tokenizer = word_tokenizer(None, settings.stop_words)
-    data = TrainingSet.read(texts, labels, tokenizer, job, settings=settings, multilabel=True)
+    data = Intake(settings, tokenizer, multilabel=True).read(texts, Targets(labels), job)
     if data.sets:
         raise ValueError("select needs one label a row, and these rows have lists of labels")
     ranked = _in_shards(data, settings) if data.large else data.on_sample("ranks", _whole, settings)

@@ -1,8 +1,7 @@
 """Tokenised texts with their labels: whole in memory, or in pieces if the corpus is large."""
 
-import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,8 +9,8 @@ import numpy as np
 from fastme.arrays import Rows
 from fastme.feed import Feed
 from fastme.models.holdout import Folds, fingerprints
-from fastme.models.pieces import Piece, Pieces, checksum, sample_rows
-from fastme.models.targets import Labelling, read_labelling
+from fastme.models.pieces import Piece, Pieces, sample_rows
+from fastme.models.targets import Labelling
 from fastme.parallel import Workers
 from fastme.progress import Progress, silent
 from fastme.shards import budget
@@ -19,15 +18,14 @@ from fastme.shards.checkpoint import Checkpoint
 from fastme.shards.job import Job
 from fastme.shards.matrix import Matrix
 from fastme.shards.packed import Packed
-from fastme.text.corpus import Corpus, joined, scan
-from fastme.text.inputs import Fields, column_names, read_fields
+from fastme.text.corpus import Corpus, joined
+from fastme.text.inputs import Fields, read_fields
 from fastme.text.tokenizer import Tokenizer
 
 R = TypeVar("R")
 Counter = Callable[..., tuple[Rows, np.ndarray]]  # (value, corpora, workers), like count_terms
 
 MOST_COPIES_COUNTED = 10
-MOST_ROWS = 2**31 - 2
 MOST_CELLS = 1 << 24  # terms × classes of a large corpus, unless `max_vocabulary` is given
 BYTES_A_TOKEN = 6  # about; it decides only how texts in memory are scanned
 
@@ -39,108 +37,31 @@ class TrainingSet(Labelling):
     tokenizer: Tokenizer
     field_names: list[str] | None
     workers: Workers  # a Job, if there are `pieces`
-    corpora: list[Corpus]  # one a field; none if there are `pieces`
+    edges: bool
+    max_vocabulary: int | str
+    sample_tokens: int  # the most of a corpus that is not large
+    corpora: list[Corpus] = field(default_factory=list)  # one a field; none if there are `pieces`
     pieces: Pieces | None = None
-    edges: bool = False
-    scale: int = budget.USUAL_VOCABULARY
-    tokens_a_term: int = budget.SAMPLE_TOKENS_A_TERM  # times `scale`: the most of a whole corpus
-    max_terms: int = 2**31 - 2  # of all fields together
+    max_terms: int = 0  # of all fields together; a sample keeps that of its corpus
     texts: Fields | None = None
     copies: np.ndarray | None = None  # how many rows have each row's text, after `folds`
     columns: dict[str, Any] | None = None  # of the files it was read from
     progress: Progress = silent
 
-    @classmethod
-    def read(
-        cls,
-        texts: Any,
-        labels: Any,
-        tokenizer: Tokenizer,
-        workers: Workers,
-        *,
-        settings: Any = None,
-        sample_weight: Any = None,
-        class_weight: Any = None,
-        soft_labels: Any = None,
-        edges: bool = False,
-        multilabel: bool = False,
-        soft: bool = False,
-        batch: bool = False,
-        tokens_a_term: int = budget.SAMPLE_TOKENS_A_TERM,
-        progress: Progress = silent,
-    ) -> "TrainingSet":
-        """`multilabel` and `soft` say what the model takes. With the `settings` of a trainer,
-        which have `max_vocabulary`, `workers` is a Job and `texts` may be a Feed or very many.
-        A `batch` is one of many, so it may hold a single class, or no word."""
-        job = workers if isinstance(workers, Job) and settings else None
-        most = settings.max_vocabulary if job else cls.max_terms
-        scale, pieces, fields, columns = budget.scale_of(most), None, None, None
-        progress("scanning", 0)
-        if job:
-            job.plan(scale, 0)
-        if job and isinstance(texts, Feed):
-            if not (labels is None and sample_weight is None and soft_labels is None):
-                raise ValueError("files hold their own labels and weights; pass only the files")
-            if (identity := texts.identity()) is not None:
-                job.checkpoint.begin([_spelled(settings), identity])
-            pieces, targets = _read_feed(texts, tokenizer, edges, job, scale, progress)
-            labels, sample_weight, soft_labels = targets
-            columns, n_rows = texts.columns, len(pieces.lengths)
-            names = columns["text"] if len(columns["text"]) > 1 else None
-        else:
-            fields, names = read_fields(texts, tokenizer), column_names(texts)
-            n_rows = len(fields[0])
-        if soft_labels is not None and not soft:
-            raise ValueError("only TextClassifier (--model maxent) takes soft labels")
-        if n_rows > MOST_ROWS:
-            raise ValueError(f"there are {n_rows:,} rows; the limit is {MOST_ROWS:,}")
-        labelling, kept = read_labelling(
-            n_rows, labels, soft_labels, sample_weight, class_weight, multilabel, batch
-        )
-        data = cls(
-            **vars(labelling),
-            tokenizer=tokenizer,
-            field_names=names,
-            workers=workers,
-            corpora=[],
-            pieces=pieces if pieces is None or kept is None else pieces.take(kept),
-            edges=edges,
-            scale=scale,
-            tokens_a_term=tokens_a_term,
-            columns=columns,
-            progress=progress,
-        )
-        if fields is not None:
-            data._scan(fields if kept is None else fields.take(kept), job)
-        if not (data.n_tokens or batch):
-            raise ValueError("the texts hold no words to learn from")
-        if job:
-            data._plan(job, settings)
-        return data
+    @property
+    def scale(self) -> int:
+        return budget.scale_of(self.max_vocabulary)
 
-    def _scan(self, fields: Fields, job: Job | None) -> None:
-        size = sum(int(field.offsets[-1]) for field in fields)
-        if job and size > BYTES_A_TOKEN * self.sample_tokens:
-            self.pieces = Pieces.scan(fields, self.tokenizer, self.edges, job)
-        else:
-            self.corpora = [scan(f, self.tokenizer, self.workers, edges=self.edges) for f in fields]
-        if job and self.corpora and self.large:
-            self.pieces = Pieces.split(self.corpora, self.tokenizer, self.edges, job)
-            self.corpora = []
-        self.texts = None if self.large else fields
-
-    def _plan(self, job: Job, settings: Any) -> None:
-        self.max_terms = settings.max_vocabulary
-        if settings.max_vocabulary == "auto":
+    def plan(self) -> None:
+        """Once the tokens are in: sets `max_terms`, and fits the job to its budget."""
+        if isinstance(self.max_vocabulary, str):
             fitting = MOST_CELLS // len(self.classes) if self.large else self.scale
             self.max_terms = min(self.scale, max(fitting, budget.LEAST_SCALE))
+        else:
+            self.max_terms = self.max_vocabulary
+        self.job.plan(self.scale, len(self))
         used = min(self.scale, self.n_tokens // budget.SAMPLE_TOKENS_A_TERM)
-        job.plan(self.scale, len(self))
-        job.warn_if_short(used, len(self))
-        if job.checkpoint.wanted and not job.checkpoint.begun:
-            sums = [checksum([self.labels, self.weights, self.sets, self.soft])]
-            sums += self.pieces.checksums if self.pieces else [checksum(Piece.of(self.corpora))]
-            job.checkpoint.begin([_spelled(settings), self.classes.tolist(), sums])
+        self.job.expect(budget.fixed_bytes(used, len(self), 1))
 
     @property
     def n_fields(self) -> int:
@@ -151,10 +72,6 @@ class TrainingSet(Labelling):
         if self.pieces:
             return int(self.pieces.lengths.sum(dtype=np.int64))
         return sum(len(corpus.ids) for corpus in self.corpora)
-
-    @property
-    def sample_tokens(self) -> int:
-        return self.tokens_a_term * self.scale
 
     @property
     def large(self) -> bool:
@@ -207,10 +124,8 @@ class TrainingSet(Labelling):
         def compute() -> R:
             self.job.end_stage()
             lengths = pieces.lengths if without is None else pieces.lengths * ~without
+            lengths = lengths if lengths.any() else pieces.lengths
             rows = sample_rows(self.labels, lengths, self.sample_tokens)
-            rows = rows if without is None else rows[~without[rows]]
-            if not pieces.lengths[rows].any():  # a few enormous texts
-                rows = np.flatnonzero(pieces.lengths)[:1]
             return self.on_rows(name, rows, task, *args)
 
         return self.checkpoint.once(name, compute)
@@ -268,34 +183,6 @@ class TrainingSet(Labelling):
 
     def free_tokens(self) -> None:
         self.corpora, self.pieces = [], None
-
-
-def _spelled(settings: Any) -> str:
-    """The same in every process, though they hold a function."""
-    return re.sub(r" at 0x\w+", "", repr(settings))
-
-
-def _read_feed(
-    feed: Feed, tokenizer: Tokenizer, edges: bool, job: Job, scale: int, progress: Progress
-) -> tuple[Pieces, tuple[Any, Any, Any]]:
-    """The rows that have a weight, with their labels, weights and soft labels."""
-    counts: list[int] = []
-
-    def on_rows(count: int) -> None:
-        counts.append(count)
-        if len(counts) % 8 == 0:
-            job.plan(scale, sum(counts))
-            progress(f"scanned {sum(counts):,} rows", 0)
-
-    pieces, marks = Pieces.read(feed, tokenizer, edges, job, on_rows)
-    targets = feed.targets(marks)
-    labels, weights, soft = targets.labels, targets.weights, targets.soft_labels
-    if weights is not None and weights.any() and not weights.all():
-        rows = np.flatnonzero(weights)
-        pieces, weights = pieces.take(rows), weights[rows]
-        labels = None if labels is None else labels.take(rows)
-        soft = soft and {name: shares[rows] for name, shares in soft.items()}
-    return pieces, (labels, weights, soft)
 
 
 def _on_joined(

@@ -18,11 +18,11 @@ from fastme.maxent.sharded import ShardedObjective
 from fastme.models import _wmem
 from fastme.models.base import TextModel
 from fastme.models.earlier import Classes, checked_start, columns_of, rows_behind, with_terms_of
+from fastme.models.intake import Intake
 from fastme.models.training_set import TrainingSet
 from fastme.models.wmem import Settings, WeightedMaxEntModel
 from fastme.parallel import Workers, offsets_of
-from fastme.progress import Progress, silent
-from fastme.shards.job import Job, job_for
+from fastme.progress import Progress
 
 MOST_SCORES = 1 << 28  # rows × exclusive classes of a whole corpus, held as dense float64
 RAREST = 1e-12  # the prior of a label that no row has
@@ -210,29 +210,16 @@ class Trainer:
         )
 
 
+def intake(settings: Settings) -> Intake:
+    return Intake(settings, settings.splitter(), multilabel=True)
+
+
 def train(
-    texts: Any,
-    labels: Any,
-    settings: Settings,
-    *,
-    sample_weight: Any = None,
-    start: TextModel | None = None,
-    threads: int | None = None,
-    job: Job | None = None,
-    progress: Progress = silent,
+    texts: Any, labels: Any, settings: Settings, *, start: TextModel | None = None, **run: Any
 ) -> WeightedMaxEntModel:
+    """`run` is as for `Intake.open`."""
     settings = settings.checked()
-    with job_for(job, threads) as workers:
-        data = TrainingSet.read(
-            texts,
-            labels,
-            settings.splitter(),
-            workers,
-            sample_weight=sample_weight,
-            settings=settings,
-            multilabel=True,
-            progress=progress,
-        )
+    with intake(settings).open(texts, labels, **run) as data:
         if not (data.sets or data.large) and len(data) * len(data.classes) > MOST_SCORES:
             raise ValueError(
                 f"{len(data):,} rows × {len(data.classes):,} classes is past this model's limit "

@@ -1,6 +1,8 @@
 """How much memory a job may use, and how it is divided."""
 
 import os
+import resource
+import sys
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -38,6 +40,12 @@ def _limit_files(root: str = "/") -> list[Path]:
             elif "memory" in controllers.split(","):
                 files.append(Path(root, "sys/fs/cgroup/memory", own, "memory.limit_in_bytes"))
     return files
+
+
+def peak_bytes() -> int:
+    """The most memory that this process has held."""
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
 
 
 def scale_of(max_vocabulary: int | str) -> int:

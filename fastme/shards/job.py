@@ -10,13 +10,13 @@ import logging
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any, TypeVar
 
 from fastme import _native
 from fastme.feed import Batch, Part
 from fastme.parallel import Workers
+from fastme.progress import Progress
 from fastme.shards import budget
 from fastme.shards.checkpoint import Checkpoint, prepare_folder
 from fastme.shards.reading import read_parts
@@ -46,6 +46,7 @@ class Job(Workers):
         self.checkpoint = Checkpoint(None if checkpoint is None else self.store)
         self.most_lanes = self.threads
         self.lanes: Workers = self  # the threads that may each have a shard in work
+        self._peak_before, self._warned = budget.peak_bytes(), False
 
     def __enter__(self) -> "Job":
         return self
@@ -55,6 +56,7 @@ class Job(Workers):
             super().__exit__()
             if error[0] is None:
                 self.checkpoint.clear()
+                self._check_peak()
         finally:
             self.store.close()
 
@@ -66,19 +68,37 @@ class Job(Workers):
             self.lanes = self.fewer(lanes)
         self.store.resize(max(0, self.memory - needs(lanes)))
 
-    def warn_if_short(self, scale: int, n_rows: int) -> None:
-        needed = budget.fixed_bytes(scale, n_rows, 1)
-        if needed > self.memory:
+    def row_counter(self, scale: int, progress: Progress, n_rows: int = 0) -> Callable[[int], None]:
+        """A function to tell of each batch's rows, which plans anew as they add up."""
+        counts = [n_rows]
+
+        def on_rows(count: int) -> None:
+            counts.append(count)
+            if len(counts) % 8 == 0:
+                self.plan(scale, sum(counts))
+                progress(f"scanned {sum(counts):,} rows", 0)
+
+        return on_rows
+
+    def expect(self, needed: int) -> None:
+        """Warns, once a job, if so many bytes that cannot spill are over the budget."""
+        if needed > self.memory and not self._warned:
+            self._warned = True
             log.warning(
                 f"training needs about {needed / 1e6:,.0f} MB that cannot spill, which is over the "
                 f"budget of {self.memory / 1e6:,.0f} MB; a lower max_vocabulary needs less"
             )
+
+    def _check_peak(self) -> None:
+        """For what no estimate foresaw. What the program held before the job does not count."""
+        self.expect(budget.peak_bytes() - max(0, self._peak_before - budget.PROCESS))
 
     def end_stage(self) -> None:
         """What one stage of a large job has freed rarely suits the next, so the system gets it."""
         if arrow := sys.modules.get("pyarrow"):
             arrow.default_memory_pool().release_unused()
         _native.trim_heap()
+        self._check_peak()
 
     def read(
         self,
@@ -172,8 +192,3 @@ def _resolved(argument: Any) -> Any:
     if isinstance(argument, list) and argument and isinstance(argument[0], Kept):
         return _Values(argument)
     return argument.get() if isinstance(argument, Kept) else argument
-
-
-def job_for(job: Job | None, threads: int | None) -> AbstractContextManager[Job]:
-    """The caller's job, which stays open, or a new one with so many threads."""
-    return nullcontext(job) if job else Job(threads)

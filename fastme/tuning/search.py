@@ -15,6 +15,7 @@ import numpy as np
 
 from fastme.evaluation.examples import Examples
 from fastme.evaluation.labelled import Labelled
+from fastme.feed import Targets
 from fastme.io.files import Files
 from fastme.models import checks, default
 from fastme.models.base import TextModel
@@ -77,7 +78,8 @@ def tune(
         raise TypeError("validation must be a pair (texts, labels), or fastme.Files")
     try:
         guard = deadline.guard("fitting the default")
-        data = default.read(texts, labels, settings, job, sample_weight, soft_labels, guard)
+        targets = Targets(labels, sample_weight, soft_labels)
+        data = default.intake(settings).read(texts, targets, job, guard)
         usual = "micro_f1" if data.sets else "accuracy" if data.soft is None else "log_loss"
         result = Tuning(metric or usual)
         model = data.fit(_fit_best, settings, result, validation, fixed, deadline)
