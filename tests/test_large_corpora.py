@@ -68,6 +68,22 @@ def test_the_sample_shares_its_tokens_among_the_classes():
     assert found[0] == 100 and found[1:] == pytest.approx([2000, 2000], rel=0.1)
 
 
+@pytest.mark.parametrize("seed", [0, 1, 42])
+def test_the_sample_is_unrelated_to_labels_that_were_drawn_at_random(seed):
+    labels = (np.random.default_rng(seed).random(20_000, "f4") < 0.5).astype(np.int32)
+    found = np.bincount(labels[sample_rows(labels, np.full(len(labels), 10), 20_000)])
+    assert found == pytest.approx([1000, 1000], rel=0.1)
+
+
+def test_enormous_texts_neither_swell_the_sample_nor_starve_it():
+    labels = np.arange(400) % 40
+    assert np.full(400, 900)[sample_rows(labels, np.full(400, 900), 1000)].sum() == 900
+    assert len(set(labels[sample_rows(labels, np.full(400, 20), 1000)])) > 35
+    assert sample_rows(labels[:3], np.array([5000, 0, 2000]), 1000).tolist() == [2]
+    lengths = np.r_[[10**6] * 40, [2] * 360]
+    assert sample_rows(labels, lengths, 1000).tolist() == list(range(40, 400))
+
+
 def test_rows_of_weight_zero_leave_no_trace():
     weights = np.arange(len(TEXTS)) % 3
     kept = np.flatnonzero(weights)
@@ -83,6 +99,22 @@ def test_a_budget_decides_what_spills(caplog):
         with Job(memory=memory) as job:
             default.train(TEXTS, LABELS, default.Settings(max_vocabulary=VOCABULARY), job=job)
         assert (job.store.spilled > 0) == spills == ("max_vocabulary" in caplog.text)
+
+
+def test_a_job_that_passes_its_budget_unforeseen_says_so(caplog, monkeypatch):
+    for before, after in (3e9, 3.5e9), (1e8, 1.5e9):
+        monkeypatch.setattr(budget, "peak_bytes", partial(next, iter([before, after])))
+        with Job(memory=10**9):
+            pass
+        assert ("about 1,500 MB" in caplog.text) == bool(caplog.text) == (before < 1e9)
+
+
+def test_many_classes_are_foreseen_to_pass_the_budget(caplog, monkeypatch):
+    monkeypatch.setattr(default, "MOST_CELLS", 0)
+    monkeypatch.setattr(budget, "peak_bytes", lambda: 0)
+    for n_classes in 2, 100:
+        fit(TEXTS[:300], np.arange(300) % n_classes, memory=budget.PROCESS + 2_000_000)
+        assert ("over the budget" in caplog.text) == (n_classes == 100)
 
 
 class Stop(Exception):
@@ -133,6 +165,21 @@ def test_a_checkpoint_serves_only_its_own_run(tmp_path):
     assert arrays_of(fit(TEXTS, LABELS, checkpoint=folder)) == arrays_of(fit(TEXTS, LABELS))
     with pytest.raises(ValueError, match="holds other files"):
         fit(TEXTS, LABELS, checkpoint=tmp_path)
+
+
+def test_a_checkpoint_tells_one_tokenizer_function_from_another(tmp_path):
+    feed, folder = ListFeed(TEXTS[:1000], LABELS[:1000]), tmp_path / "checkpoint"
+    words, stems = (lambda text: text.split()), (lambda text: [w[:3] for w in text.split()])
+    interrupted([feed], folder, 2, tokenizer=words)
+    with pytest.raises(ValueError, match="other input, other settings"):
+        fit(feed, checkpoint=folder, tokenizer=stems)
+    assert fit(feed, checkpoint=folder, tokenizer=words).score(*TEST) > 0.5
+
+
+def test_a_refused_run_leaves_no_checkpoint_in_the_way(tmp_path):
+    with pytest.raises(ValueError, match="class"):
+        fit(ListFeed(TEXTS[:9], ["same"] * 9), checkpoint=tmp_path / "checkpoint")
+    assert not (tmp_path / "checkpoint").exists()
 
 
 def test_a_damaged_shard_is_named_and_made_again_once_deleted(tmp_path):

@@ -125,11 +125,12 @@ def estimate(tally: Tally, smoothing: str, workers: Workers) -> LanguageModels:
         sizes[found.columns[runs[label]]] += 1
     offsets, roots = offsets_of(sizes), np.zeros(len(ends))
     classes, values = np.empty(offsets[-1], np.int32), np.empty((offsets[-1], 2), np.float32)
-    cursors, entries = offsets[:-1].copy(), values.view(np.int64)[:, 0]  # a pair moves as one
+    sizes[:] = 0  # from here on, those filled in
+    entries = values.view(np.int64)[:, 0]  # a pair moves as one
     for label, (grams, own, root) in zip(present, workers.stream(smooth, present), strict=True):
-        places = cursors[grams]
+        places = offsets[grams] + sizes[grams]
         classes[places], entries[places], roots[label] = label, own.view(np.int64)[:, 0], root
-        cursors[grams] = places + 1
+        sizes[grams] += 1
     return LanguageModels(terms, np.log(floor), roots, offsets, classes, values)
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastme.features.terms import Terms
+from fastme.maxent.dual import LARGEST_COPY
 from fastme.models import checks, per_label, warm
 from fastme.models.base import TextModel
 from fastme.models.holdout import Folds
@@ -20,7 +21,7 @@ from fastme.models.linear import LinearModel
 from fastme.models.pieces import TEXTS_UP_TO_TOKENS
 from fastme.models.recipe import GRAMS_UP_TO_TOKENS, Features, Recipe, find_terms
 from fastme.models.sizes import size_limit
-from fastme.models.training_set import TrainingSet
+from fastme.models.training_set import MOST_CELLS, TrainingSet
 from fastme.text.corpus import Corpus
 from fastme.text.tokenizer import Split, Tokenizer
 
@@ -149,6 +150,9 @@ def _fit_in_full(
     else:
         features = (cached or find_features)(data, folds, settings, expansion)
     floats = (features.matrix.n_columns + len(data) * (not data.large)) * n_classes
+    one_by_one = bool(data.sets) or (floats > MOST_DENSE_FLOATS and n_classes > FEW_CLASSES)
+    if not one_by_one:
+        data.expect(_dense_bytes(floats) + (expansion.n_bytes if expansion else 0))
     data.free_tokens()
     for terms in features.vocabularies:
         terms.free_table()
@@ -164,7 +168,7 @@ def _fit_in_full(
         vocabularies=features.vocabularies,
         graph=expansion.saved_graph(features.vocabularies) if expansion else None,
     )
-    if data.sets or (floats > MOST_DENSE_FLOATS and n_classes > FEW_CLASSES):
+    if one_by_one:
         if expansion:
             raise ValueError(
                 "there are too many classes and terms for expansion; leave out the unlabelled text"
@@ -180,6 +184,11 @@ def _fit_in_full(
 
     data.progress("trying n-grams", 0.9)
     return add_ngrams(model(**fields), data, folds, held_scores, data.workers)
+
+
+def _dense_bytes(floats: int) -> int:
+    """What the solver's copies of the weights take beyond the usual."""
+    return 4 * ((2 if floats <= LARGEST_COPY else 1) * floats - 2 * min(floats, MOST_CELLS))
 
 
 def _contexts(data: TrainingSet, settings: Settings, unlabeled: Any) -> "Contexts | None":

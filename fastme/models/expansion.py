@@ -58,6 +58,10 @@ class Expansion:
         self.row_contexts = self.word_contexts.expand(rows, CONTEXT_TERMS, 0, workers)
         self._weigh(self.row_contexts, np.ones_like(self.idf), False)
 
+    @property
+    def n_bytes(self) -> int:
+        return 12 * len(self.graph.columns) + 8 * len(self.row_contexts.columns)
+
     def _weigh(self, rows: Rows, scales: np.ndarray, sublinear: bool) -> None:
         weighting = Weighting(scales, np.array([0, len(scales)], np.int64), sublinear)
         weighting.apply(rows, np.zeros((len(rows), 1), np.int32), self.workers)

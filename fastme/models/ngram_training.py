@@ -23,6 +23,7 @@ from fastme.text.corpus import Corpus
 from fastme.text.tokenizer import Tokenizer
 
 LETTERS_A_WORD = 6  # about, with its space
+BYTES_A_TERM, BYTES_A_THREAD_TERM = 85, 25  # at the peak of training; for each further thread
 WHOLE_TOKENS_A_TERM = {"word": budget.SAMPLE_TOKENS_A_TERM, "char": 2}
 
 
@@ -48,15 +49,25 @@ def fit(data: TrainingSet, settings: Settings) -> NgramModel:
         if settings.max_vocabulary != "auto":
             vocabularies = capped(every, data.corpora, data.max_terms, data.workers)
         complete = vocabularies is every
+    workers = _smoothers(data, sum(map(len, vocabularies)))
     for i, terms in enumerate(vocabularies):
         data.progress("counting", 0.3 + 0.7 * i / len(vocabularies))
         found = tally(data, i, terms, unit)
         found.unknown = None if complete else found.unknown
-        workers = data.job.lanes if data.large else data.workers
+        if i == len(vocabularies) - 1:
+            data.free_tokens()
         fields.append(estimate(found, settings.smoothing, workers))
         del found
     common = fitted_fields(data, settings.threshold)
     return NgramModel(fields=fields, settings=settings.describe(), **common)
+
+
+def _smoothers(data: TrainingSet, n_terms: int) -> Workers:
+    """As many threads as the budget has room for."""
+    workers = data.job.lanes if data.large else data.workers
+    spare = data.expect(max(0, BYTES_A_TERM * n_terms - budget.A_TERM * data.scale))
+    further = min(workers.threads - 1, max(0, spare) / (BYTES_A_THREAD_TERM * n_terms))
+    return workers.fewer(1 + int(further))
 
 
 def in_units(corpora: list[Corpus], unit: str) -> list[Corpus]:
@@ -73,6 +84,8 @@ def tally(data: TrainingSet, field: int, terms: Terms, unit: str = "word") -> Ta
     """The sums of one field, which is spelled out first if the unit says so."""
     cuts = terms.order if unit == "char" else 1
     matrix = data.count(_count, (field, terms, unit), len(terms), f"counts{field}", cuts)
+    if len(terms) > data.scale:  # more than the budget plans for
+        terms.free_table()
     n_classes, name = len(data.classes), f"sums{field}"
     counts, _ = sum_by_class(name, matrix, data.members, n_classes, data.weights, tokens=True)
 

@@ -60,8 +60,15 @@ class TrainingSet(Labelling):
         else:
             self.max_terms = self.max_vocabulary
         self.job.plan(self.scale, len(self))
+        self.expect()
+
+    def expect(self, more: int = 0) -> float:
+        """What the budget leaves beside the usual needs of training and so many bytes more.
+        If that is less than nothing, the user is told."""
+        if not isinstance(self.workers, Job):  # as on a cluster's worker
+            return np.inf
         used = min(self.scale, self.n_tokens // budget.SAMPLE_TOKENS_A_TERM)
-        self.job.expect(budget.fixed_bytes(used, len(self), 1))
+        return self.workers.expect(budget.fixed_bytes(used, len(self), 1) + more)
 
     @property
     def n_fields(self) -> int:

@@ -69,6 +69,7 @@ class Checkpoint:
 
     def __init__(self, store: Store | None = None) -> None:
         self._store, self.begun = store, False
+        self.fresh = store is not None and not os.path.exists(self._path("identity"))
         self._files: dict[str, list[File]] = {}  # those that each saved result refers to
 
     @property
@@ -124,7 +125,7 @@ class Checkpoint:
         return value
 
     def clear(self) -> None:
-        """For a job that has ended well."""
+        """For a job that has ended well, or that was refused before it could ever be resumed."""
         if self._store is None:
             return
         folder = str(self._store.folder)

@@ -57,6 +57,8 @@ class Job(Workers):
             if error[0] is None:
                 self.checkpoint.clear()
                 self._check_peak()
+            elif isinstance(error[1], ValueError | TypeError) and self.checkpoint.fresh:
+                self.checkpoint.clear()  # or it would refuse the corrected command
         finally:
             self.store.close()
 
@@ -80,14 +82,15 @@ class Job(Workers):
 
         return on_rows
 
-    def expect(self, needed: int) -> None:
-        """Warns, once a job, if so many bytes that cannot spill are over the budget."""
+    def expect(self, needed: int) -> int:
+        """What so many bytes that cannot spill leave of the budget. Past it, it warns once."""
         if needed > self.memory and not self._warned:
             self._warned = True
             log.warning(
                 f"training needs about {needed / 1e6:,.0f} MB that cannot spill, which is over the "
                 f"budget of {self.memory / 1e6:,.0f} MB; a lower max_vocabulary needs less"
             )
+        return self.memory - needed
 
     def _check_peak(self) -> None:
         """For what no estimate foresaw. What the program held before the job does not count."""
