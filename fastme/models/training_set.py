@@ -37,12 +37,12 @@ class TrainingSet(Labelling):
     tokenizer: Tokenizer
     field_names: list[str] | None
     workers: Workers  # a Job, if there are `pieces`
-    edges: bool
-    max_vocabulary: int | str
-    sample_tokens: int  # the most of a corpus that is not large
+    edges: bool = False
+    max_vocabulary: int | str = "auto"
+    sample_tokens: int = 2**62  # the most of a corpus that is not large
     corpora: list[Corpus] = field(default_factory=list)  # one a field; none if there are `pieces`
     pieces: Pieces | None = None
-    max_terms: int = 0  # of all fields together; a sample keeps that of its corpus
+    max_terms: int = 2**31 - 2  # of all fields together; a sample keeps that of its corpus
     texts: Fields | None = None
     copies: np.ndarray | None = None  # how many rows have each row's text, after `folds`
     columns: dict[str, Any] | None = None  # of the files it was read from
