@@ -13,9 +13,11 @@ import pyarrow.parquet
 import pytest
 import xlsxwriter
 
+from fastme.evaluation.labelled import Labelled
 from fastme.io import stream
-from fastme.io.dataset import read_dataset
+from fastme.io.files import Files
 from fastme.io.formats import open_source
+from fastme.io.parts import Request
 from fastme.io.source import ReadOptions
 
 WILD = Path(__file__).parents[2] / "shared" / "data" / "wild"
@@ -28,6 +30,10 @@ def delimited(rows=ROWS, **dialect):
     file = io.StringIO()
     csv.writer(file, **dialect).writerows([("text", "label"), *rows])
     return file.getvalue()
+
+
+def read_dataset(paths, options, text=(), label=()):
+    return Labelled.read(Files.of(paths, Request(options, text, label))).data
 
 
 def pairs(paths, text=(), label=(), **options):

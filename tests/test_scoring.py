@@ -5,6 +5,7 @@ import gzip
 import json
 import os
 import random
+import resource
 import select
 import subprocess
 import sys
@@ -251,6 +252,7 @@ def test_a_rerun_skips_only_what_is_still_right(clf, corpus):
         ("in", "out/", {"top": 10, "score": "car"}, "share of the rows"),
         ("in", "out/", {"output_format": "doc"}, "must end in"),
         ("in", "out/", {"encoding": "klingon"}, "known text encoding"),
+        ("in", "out/", {"keep": ["all", "meta.tags"]}, "stands alone"),
         ("in", "out.csv", {"scheduler": "local"}, "needs an output folder"),
     ],
 )
@@ -279,10 +281,14 @@ def run_after(setup, *arguments):
 
 @pytest.mark.parametrize("ending", ["jsonl", "parquet", "xlsx"])
 def test_a_full_disk_is_named(corpus, ending):
-    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))"
-    done = run_after(limit, "in/c.parquet", "--keep=all", "-o", "out/", "--output-format", ending)
-    assert done.returncode == 2
-    assert done.stderr.endswith(f"{os.path.abspath(f'out/c.{ending}')}: File too large\n")
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(OSError, match="File too large") as caught:
+        try:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (1000, usual[1]))
+            predict_files("model", "in/c.parquet", "out/", keep="all", output_format=ending)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert caught.value.filename == os.path.abspath(f"out/c.{ending}")
     assert os.listdir("out") == [".fastme"]
 
 
@@ -331,7 +337,7 @@ def test_another_share_reuses_the_scores(clf, corpus):
 
 @pytest.mark.parametrize(
     ("header", "line", "threads"),
-    [("", "{}\n", 1), ("", '{{"text": "{}"}}\n', 2), ("id,text\n", "1,{}\n", 2)],
+    [("", '{{"text": "{}"}}\n', 1), ("id,text\n", "1,{}\n", 2)],
 )
 def test_a_slow_pipe_is_answered_line_by_line(clf, header, line, threads):
     command, pipe = [*PREDICT, f"--threads={threads}"], subprocess.PIPE

@@ -2,6 +2,7 @@
 
 import io
 import tempfile
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime, time, timedelta
@@ -34,6 +35,7 @@ def workbook_writer(file: IO[bytes]) -> Iterator[Callable[[pa.Table], None]]:
             with xlsxwriter.Workbook(packed, settings) as book:
                 yield _Sheet(book).add
         except xlsxwriter.exceptions.FileCreateError as error:
+            traceback.clear_frames(error.args[0].__traceback__)  # closes its half-made archive
             raise error.args[0] from None
     file.write(packed.getbuffer())
 

@@ -13,8 +13,7 @@ import pyarrow as pa
 from . import stream
 from .lines import LABEL_PREFIX, open_lines
 from .parallel import open_parallel
-from .paths import expand, uncompressed_name
-from .paths import format_of as format_of
+from .paths import expand, format_of, uncompressed_name
 from .source import Pending, ReadOptions, Source, fold, naming
 
 Input = str | tuple[str, ...]  # a path, or the paths of line-aligned files

@@ -9,7 +9,7 @@ from typing import IO, Any, NamedTuple
 
 import pyarrow as pa
 
-from .formats import format_of
+from .paths import format_of
 from .stream import COMPRESSED_ENDINGS
 from .text_writer import delimited_lines, json_lines
 

@@ -69,6 +69,8 @@ def predict_files(
     share = None if top is None else share_of(top)
     if not given:
         raise ValueError("there are no paths to read")
+    if "all" in kept and len(set(kept)) > 1:
+        raise ValueError("--keep all stands alone; drop it and name each column, or drop the rest")
     if share and score is None:
         raise ValueError("--top needs --score LABEL, to rank the rows by")
     if scheduler is not None and not to_folder:

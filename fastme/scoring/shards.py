@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..io.formats import Input, format_of, name_of
-from ..io.paths import walk
+from ..io.formats import Input, name_of
+from ..io.paths import format_of, walk
 from ..io.source import ReadOptions, listing, log, naming
 from ..io.stream import is_pipe
 from ..io.writers import TEXT_FORMATS, Output, output_format, split_compression
