@@ -4,6 +4,7 @@
 
 void FM(fm_tally)(fm_rows rows, const int32_t *order, int64_t count, const double *weights,
                   int tokens, double *sums, uint8_t *touched) {
+    if (!tokens) rows.values = NULL;
     for (int64_t i = 0; i < count; i++) {
         fm_prefetch_rows(rows, order, i, count);
         const double weight = weights ? weights[order[i]] : 1;

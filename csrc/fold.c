@@ -163,10 +163,50 @@ FM_INLINE int64_t copy_run(uint8_t *to, const void *data, int64_t at, int64_t le
     return done;
 }
 
+/* Copies characters that are folded already, by Annex 15's quick check, until a run of ASCII or
+ * about CLUSTER of them. Returns 0, with *at at its start, on a cluster that may have to change. */
+FM_INLINE int copy_folded(output *out, const void *data, int64_t *at, int64_t length, int form) {
+    output before = *out;
+    int64_t start = *at;
+    for (uint32_t count = 0, last_class = 0, last = 0x80; *at < length; count++) {
+        const int64_t here = *at;
+        uint32_t c = decode(data, at, length, form);
+        if (c - 'A' < 26) c += 0x20;
+        const uint32_t entry = entry_of(c), class = entry >> 8 & 0xFF;
+        if (FM_LIKELY(!(entry & JOINS))) {
+            if ((c | last) < 0x80 || count >= CLUSTER) return *at = here, 1;
+            before = *out;
+            start = here;
+        }
+        if (entry & (CHANGES | COMPOSES) ||
+            (entry & JOINS && (class < last_class || count >= CLUSTER)))
+            return *out = before, *at = start, 0;
+        emit(out, c, entry & KIND);
+        last = c;
+        last_class = class;
+    }
+    return 1;
+}
+
+/* Folds one character and those that join it. */
+FM_INLINE void fold_cluster(output *out, const void *data, int64_t *at, int64_t length, int form) {
+    uint32_t cluster[CLUSTER + LONGEST_DECOMPOSITION];
+    int size = decompose(cluster, 0, decode(data, at, length, form));
+    while (*at < length && size < CLUSTER) {
+        int64_t after = *at;
+        uint32_t next = decode(data, &after, length, form);
+        if (!(entry_of(next) & JOINS)) break;
+        size = decompose(cluster, size, next);
+        *at = after;
+    }
+    size = recompose(cluster, size);
+    for (int i = 0; i < size; i++) emit(out, cluster[i], entry_of(cluster[i]) & KIND);
+}
+
 FM_INLINE int64_t fold(const void *data, int64_t length, int form, fm_buffer *buffer) {
     output out = {NULL, 0, -1};
     for (int64_t at = 0;;) {
-        size_t room = (size_t)(out.length + (length - at) + CLUSTER_BYTES + FM_SLACK);
+        size_t room = (size_t)(out.length + (length - at) + 2 * CLUSTER_BYTES + FM_SLACK);
         if (!(out.bytes = fm_reserve(buffer, room, (size_t)out.length))) return FM_NO_MEMORY;
         if (at == length) return out.length;
         if (unit_at(data, at, form) < 0x80) {
@@ -175,22 +215,7 @@ FM_INLINE int64_t fold(const void *data, int64_t length, int form, fm_buffer *bu
             at += run - 1; /* its last character may take a mark */
             out.length += run - 1;
         }
-        uint32_t c = decode(data, &at, length, form), entry = entry_of(c);
-        uint32_t cluster[CLUSTER + LONGEST_DECOMPOSITION];
-        int size = -1;
-        while (at < length && size < CLUSTER) {
-            int64_t after = at;
-            uint32_t next = decode(data, &after, length, form);
-            if (FM_LIKELY(!(entry_of(next) & JOINS))) break;
-            size = decompose(cluster, size < 0 ? decompose(cluster, 0, c) : size, next);
-            at = after;
-        }
-        if (FM_LIKELY(size < 0 && !(entry & CHANGES))) {
-            emit(&out, c, entry & KIND);
-            continue;
-        }
-        size = recompose(cluster, size < 0 ? decompose(cluster, 0, c) : size);
-        for (int i = 0; i < size; i++) emit(&out, cluster[i], entry_of(cluster[i]) & KIND);
+        if (!copy_folded(&out, data, &at, length, form)) fold_cluster(&out, data, &at, length, form);
     }
 }
 

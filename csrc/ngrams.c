@@ -1,12 +1,11 @@
 #include "ngrams.h"
 
+#include "simd.h"
+
 #define AHEAD 64 /* pairs between the prefetch of a bucket and its use */
 
-FM_INLINE uint64_t key_of(int32_t prefix, int32_t word) {
-    return (uint64_t)(uint32_t)prefix << 32 | (uint32_t)word;
-}
-
-FM_INLINE fm_bucket *home_of(fm_ngrams table, uint64_t key) {
+FM_INLINE fm_bucket *home_of(fm_ngrams table, int32_t prefix, int32_t word) {
+    const uint64_t key = (uint64_t)(uint32_t)prefix << 32 | (uint32_t)word;
     /* The table's address differs in each process, so texts cannot be written to collide. */
     uint64_t hash = (key ^ (uintptr_t)table.buckets) * 0x9E3779B97F4A7C15u;
     hash = (hash ^ hash >> 32) * 0xD6E8FEB86659FD93u;
@@ -17,15 +16,29 @@ FM_INLINE fm_bucket *after(fm_ngrams table, fm_bucket *bucket) {
     return bucket + 1 == table.buckets + table.n_buckets ? table.buckets : bucket + 1;
 }
 
+/* The pair's id + 1, or 0. Unused places match the pair (0, 0), but come last and hold 0. */
+FM_INLINE uint32_t find_in(const fm_bucket *bucket, int32_t prefix, int32_t word) {
+    const uint8_t *prefixes = (const uint8_t *)bucket, *words = prefixes + sizeof bucket->prefixes;
+    uint32_t matches = 0; /* four bits a place */
+    for (int at = 0; at < 4 * FM_BUCKET_SIZE; at += FM_BYTES) {
+        fm_ints both = ((fm_ints)fm_load_bytes(prefixes + at) == prefix) &
+                       ((fm_ints)fm_load_bytes(words + at) == word);
+        matches |= fm_top_bits((fm_bytes)both) << at;
+    }
+    matches &= (1u << 4 * FM_BUCKET_SIZE) - 1;
+    const uint32_t last = 1u << 4 * (FM_BUCKET_SIZE - 1);
+    return bucket->ids[(uint32_t)__builtin_ctz(matches | last) / 4] & -(uint32_t)(matches != 0);
+}
+
 void FM(fm_ngrams_insert)(fm_ngrams table, const int32_t *pairs, int64_t count, int32_t first_id) {
     for (int64_t i = 0; i < count; i++) {
         const int32_t *ahead = pairs + 2 * FM_MIN(i + AHEAD, count - 1);
-        __builtin_prefetch(home_of(table, key_of(ahead[0], ahead[1])), 1);
-        uint64_t key = key_of(pairs[2 * i], pairs[2 * i + 1]);
-        fm_bucket *bucket = home_of(table, key);
+        __builtin_prefetch(home_of(table, ahead[0], ahead[1]), 1);
+        fm_bucket *bucket = home_of(table, pairs[2 * i], pairs[2 * i + 1]);
         for (; bucket->size == FM_BUCKET_SIZE; bucket = after(table, bucket))
             bucket->overflowed = 1;
-        bucket->keys[bucket->size] = key;
+        bucket->prefixes[bucket->size] = pairs[2 * i];
+        bucket->words[bucket->size] = pairs[2 * i + 1];
         bucket->ids[bucket->size++] = (uint32_t)(first_id + i + 1);
     }
 }
@@ -34,17 +47,14 @@ void FM(fm_ngrams_find)(fm_ngrams table, const int32_t *prefixes, const int32_t 
                         int64_t count, int32_t *ids) {
     fm_bucket *homes[AHEAD];
     for (int64_t i = 0; i < FM_MIN(AHEAD, count); i++)
-        __builtin_prefetch(homes[i] = home_of(table, key_of(prefixes[i], words[i])));
+        __builtin_prefetch(homes[i] = home_of(table, prefixes[i], words[i]));
     for (int64_t i = 0; i < count; i++) {
-        const uint64_t key = key_of(prefixes[i], words[i]);
         fm_bucket **home = homes + (i & (AHEAD - 1)), *bucket = *home;
         if (i + AHEAD < count)
-            __builtin_prefetch(
-                *home = home_of(table, key_of(prefixes[i + AHEAD], words[i + AHEAD])));
-        uint32_t found = 0;
+            __builtin_prefetch(*home = home_of(table, prefixes[i + AHEAD], words[i + AHEAD]));
+        uint32_t found;
         for (;; bucket = after(table, bucket)) {
-            for (int k = 0; k < FM_BUCKET_SIZE; k++)
-                found |= bucket->ids[k] & -(uint32_t)(bucket->keys[k] == key);
+            found = find_in(bucket, prefixes[i], words[i]);
             if (FM_LIKELY(bucket->overflowed <= found)) break;
         }
         ids[i] = (int32_t)found - 1;

@@ -9,7 +9,7 @@
 
 /* One cache line, searched without a branch. */
 typedef struct {
-    uint64_t keys[FM_BUCKET_SIZE];
+    int32_t prefixes[FM_BUCKET_SIZE], words[FM_BUCKET_SIZE];
     uint32_t ids[FM_BUCKET_SIZE]; /* id + 1; 0 where unused */
     uint16_t size, overflowed;    /* overflowed: the search goes on in the next bucket */
 } fm_bucket;

@@ -11,11 +11,12 @@ typedef struct {
     float *values;
 } fm_rows;
 
+/* Without `values`, only the columns. */
 FM_INLINE void fm_prefetch_row(fm_rows rows, int64_t row) {
     int64_t end = FM_MIN(rows.ends[row], rows.starts[row] + 512);
     for (int64_t at = rows.starts[row] & ~15; at < end; at += 16) {
         __builtin_prefetch(rows.columns + at);
-        __builtin_prefetch(rows.values + at);
+        if (rows.values) __builtin_prefetch(rows.values + at);
     }
 }
 
