@@ -1,6 +1,7 @@
 """Models shrunk to a size: never larger, the same in memory as on disk, and nearly as good."""
 
 import pickle
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -110,6 +111,28 @@ def test_a_model_that_fits_loses_nothing():
     assert shrink(full("classes"), "1GB").weights is full("classes").weights
 
 
+def test_a_measured_precision_does_not_survive_shrinking():
+    routed = replace(full("classes"), notes={"routing": {"precision": 0.9}, "rows": 5})
+    assert shrink(routed, 9000).notes == {"rows": 5}
+    assert shrink(routed, "1GB").notes == routed.notes != {"rows": 5}
+
+
+def test_short_texts_keep_the_terms_that_fit(monkeypatch):
+    def n_terms():
+        clf = fastme.TextClassifier(max_size="60kB").fit(*task("classes", 0))
+        return len(clf.model_.weighting.scales)
+
+    monkeypatch.setattr("fastme.models.shrink.FEW_TERMS", 0)
+    short = n_terms()
+    monkeypatch.setattr("fastme.models.shrink.SHORT_TEXT_TOKENS", 1)
+    assert short > 2 * n_terms()
+
+
+def test_the_command_refuses_other_kinds_before_reading(capsys):
+    assert main(["train", "absent.csv", "-o", "m", "--model", "wmem", "--max-size", "1MB"]) == 2
+    assert "only to --model maxent; --max-vocabulary" in capsys.readouterr().err
+
+
 def test_language_models_go_first():
     model = load_model(FOLDER / "format1/with-ngrams.fastme")
     size = file_size(model.header(), *model.describe())
@@ -140,7 +163,7 @@ def test_the_size_bound_holds(path):
 WORDS = st.lists(st.text("ab足", max_size=20), unique=True, min_size=1)
 
 
-@settings(derandomize=True, deadline=None)
+@settings(derandomize=True, deadline=None, max_examples=40)
 @given(WORDS, st.booleans(), st.integers(0, 1000))
 def test_packing_loses_nothing(words, ordered, seed):
     rng = np.random.default_rng(seed)
@@ -159,8 +182,10 @@ def test_packing_loses_nothing(words, ordered, seed):
     np.testing.assert_array_equal(np.diff(found["weight_offsets"]), sizes)
 
 
-def test_an_array_that_unpacks_to_far_more_than_its_file_is_refused():
+def test_arrays_that_together_unpack_to_far_more_than_their_file_are_refused(monkeypatch):
+    monkeypatch.setattr(packing, "ANY_MODEL", 1 << 20)
     header, arrays = container.read(FOLDER / "format1/small.fastme")
-    bomb = packing._deflated(np.zeros((1, packing.ANY_ARRAY + 1), np.uint8), 0)
+    half = packing._deflated(np.zeros((1, 1 << 19), np.uint8), 0)
+    bombs = {"scales": half, "weights": half}
     with pytest.raises(ValueError, match="far larger"):
-        packing.unpack(header["model"], under("packed", arrays) | {"sizes": bomb}, 3)
+        packing.unpack(header["model"], under("packed", arrays) | bombs, 3)

@@ -37,7 +37,11 @@ def given(args: argparse.Namespace) -> dict[str, Any]:
     found = {dest: getattr(args, dest) for dest in args.model_flags if hasattr(args, dest)}
     for flag in map(args.model_flags.get, found):
         if flag not in (*KINDS[args.model].OPTIONS, "--max-vocabulary"):
-            raise ValueError(f"{flag} does not apply to --model {args.model}")
+            owners = " or ".join(name for name, kind in KINDS.items() if flag in kind.OPTIONS)
+            remedy = "; --max-vocabulary makes any model smaller" * (flag == "--max-size")
+            raise ValueError(
+                f"{flag} does not apply to --model {args.model}, only to --model {owners}{remedy}"
+            )
     return found
 
 

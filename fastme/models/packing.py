@@ -16,8 +16,8 @@ from fastme.parallel import offsets_of
 
 LONGEST_SHARED = 15  # bytes that a word takes from the one before
 MOST_DENSE_FLOATS = 1 << 26  # past it, the weights stay sparse in memory
-# An array may unpack to this many bytes, or to this many times the size of them all.
-ANY_ARRAY, MOST_GROWTH = 1 << 24, 64
+# Together the arrays may unpack to this many bytes, or to this many times their size.
+ANY_MODEL, MOST_GROWTH = 1 << 24, 64
 
 
 def pack(
@@ -49,10 +49,16 @@ def pack(
 
 def unpack(saved: dict[str, Any], packed: Arrays, n_classes: int) -> Arrays:
     """The arrays of the usual layout, which the caller checks."""
-    most = max(ANY_ARRAY, MOST_GROWTH * sum(array.nbytes for array in packed.values()))
+    room = max(ANY_MODEL, MOST_GROWTH * sum(array.nbytes for array in packed.values()))
+
+    def inflated(array: np.ndarray) -> np.ndarray:
+        nonlocal room
+        planes = _inflated(array, room)
+        room -= planes.size
+        return planes
 
     def numbers(array: np.ndarray) -> np.ndarray:
-        planes = _inflated(array, most)
+        planes = inflated(array)
         values = planes[0].astype(np.int64)
         for i in range(1, len(planes)):
             values |= planes[i].astype(np.int64) << 8 * i
@@ -63,7 +69,7 @@ def unpack(saved: dict[str, Any], packed: Arrays, n_classes: int) -> Arrays:
         source, own = under(f"field{i}", packed), {}
         for name in ("words", "grams"):
             lengths = numbers(source[f"{name}_shared"]), numbers(source[f"{name}_rest"])
-            rest = _inflated(source[name], most).ravel()
+            rest = inflated(source[name]).ravel()
             own[name], own[f"{name[:-1]}_offsets"] = _spelled_out(*lengths, rest)
         followers = numbers(source["followers"])
         last_words = _sums(numbers(source["last_words"]), followers)
@@ -93,10 +99,10 @@ def _deflated(planes: np.ndarray, strategy: int) -> np.ndarray:
 def _inflated(array: np.ndarray, most: int) -> np.ndarray:
     stream, data = zlib.decompressobj(), array.tobytes()
     try:
-        planes = stream.decompress(data[1:], most)
+        planes = stream.decompress(data[1:], most + 1)  # 0 would mean no limit
     except zlib.error as error:
         raise ValueError(f"a packed array is damaged ({error})") from error
-    if not stream.eof or not 1 <= data[0] <= 4:
+    if not stream.eof or len(planes) > most or not 1 <= data[0] <= 4:
         raise ValueError("a packed array is cut short, or far larger than its file")
     return np.frombuffer(planes, np.uint8).reshape(data[0], len(planes) // data[0])
 

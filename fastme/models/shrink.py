@@ -20,7 +20,8 @@ from fastme.text.corpus import Corpus
 
 WEIGHT_BITS, SCALE_BITS = 2, 2  # of a float's mantissa that are kept
 # A large vocabulary is cut to this share even where more would fit, which makes prediction faster.
-TERM_SHARE, FEW_TERMS = 1 / 3, 50_000
+# Short texts spend any room left on the other terms: a rare one may be all that such a row has.
+TERM_SHARE, FEW_TERMS, SHORT_TEXT_TOKENS = 1 / 3, 50_000, 100
 WEIGHTS_A_BYTE = 2  # more never fit
 BLOCK_CELLS = 1 << 20
 CLOSE_ENOUGH = 1.01  # between a number of weights that fits and one that does not
@@ -56,7 +57,8 @@ def shrink(
     """A model whose file is at most `max_bytes` long. One that fits already loses nothing.
 
     `corpora`, one a field, are training rows, or a sample of them, as its tokenizer scans them.
-    With them the probabilities are rescaled to agree with the full model's.
+    With them the probabilities are rescaled to agree with the full model's, and short texts keep
+    their rare terms if there is room.
     """
     limit = size_limit(max_bytes)
     if isinstance(getattr(model, "linear", model), LinearModel):
@@ -64,15 +66,24 @@ def shrink(
     if (size := file_size(model.header(), *model.describe())) + HEADROOM <= limit:
         return model
     common = {field.name: getattr(model, field.name) for field in fields(TextModel)}
+    # A precision that was measured for the full model does not hold for the small one.
+    common["notes"] = {name: note for name, note in model.notes.items() if name != "routing"}
     if isinstance(linear := getattr(model, "linear", None), LinearModel):  # without its n-grams
         return shrink(replace(linear, **common), limit, corpora, threads)
     if not isinstance(model, LinearModel):
         raise ValueError(
             f"only the default model can be shrunk, and this {model.kind} model needs "
-            f"{size + HEADROOM:,} bytes, more than max_size={limit:,}"
+            f"{size + HEADROOM:,} bytes, more than max_size={limit:,}; train it again with a "
+            "lower max_vocabulary, or use TextClassifier"
         )
+    short = corpora and sum(len(c.ids) for c in corpora) < SHORT_TEXT_TOKENS * len(corpora[0])
+    n_terms = len(model.weighting.scales)
+    few = max(FEW_TERMS, int(TERM_SHARE * n_terms))
     with Workers(threads) as workers:
-        chosen = _most_that_fit(model, _candidates(model, limit, workers), limit)
+        candidates = _candidates(model, limit, few, workers)
+        chosen = _most_that_fit(model, candidates, limit)
+        if short and few < n_terms and chosen is candidates:
+            chosen = _most_that_fit(model, _candidates(model, limit, n_terms, workers), limit)
         saved, arrays = _packed(model, chosen)
         if corpora:
             from fastme.models.rescaling import matching_factor
@@ -103,8 +114,8 @@ def _weights_of(model: LinearModel, terms: slice) -> Weights:
     )
 
 
-def _candidates(model: LinearModel, limit: int, workers: Workers) -> Weights:
-    """The largest weights of the strongest terms: more than can fit, if the model has as many."""
+def _candidates(model: LinearModel, limit: int, most_terms: int, workers: Workers) -> Weights:
+    """The largest weights of the strongest terms: more than can fit, if they have as many."""
     n_terms, most = len(model.weighting.scales), WEIGHTS_A_BYTE * limit
     parts = blocks(n_terms, max(1, BLOCK_CELLS * n_terms // max(1, model.weights.size)))
 
@@ -114,7 +125,7 @@ def _candidates(model: LinearModel, limit: int, workers: Workers) -> Weights:
 
     allowed = np.zeros(n_terms, bool)
     order = np.argsort(-np.concatenate(workers.map(strengths, parts)), kind="stable")
-    allowed[order[: max(FEW_TERMS, int(TERM_SHARE * n_terms))]] = True
+    allowed[order[:most_terms]] = True
     allowed = _with_parts(model, allowed)
     found: list[Weights] = []
     for terms in parts:
