@@ -3,18 +3,18 @@
 import argparse
 import os
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from . import options
 
 if TYPE_CHECKING:
-    from ..models.base import TextModel
+    from ..scoring.job import ScoringJob
 
 USUAL_TERMS = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL")
+    parser.add_argument("model", metavar="MODEL", help="a model file")
     parser.add_argument(
         "data",
         nargs="*",
@@ -38,14 +38,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     import json
 
-    from ..io.columns import trained_columns
     from ..models import load_model
     from ..models.explain import explain, top_terms
+    from ..scoring.job import ScoringJob
+    from ..scoring.results import Results, Wanted
     from .reasons import format_explanation, format_top_terms
 
     model = load_model(args.model)
-    label = None if args.label is None else _label(model, args.label)
-    names, shown = trained_columns(model)["text"], args.terms or USUAL_TERMS
+    results = Results(model, Wanted(score=args.label))
+    job = ScoringJob(results, options.read_options(args), args.text)
+    label = None if args.label is None else model.classes.tolist()[results.scored]
+    names, shown = job.trained["text"], args.terms or USUAL_TERMS
     if args.top_terms:
         if args.data:
             raise ValueError("--top-terms takes no text; for the number of terms, write -n N")
@@ -53,22 +56,12 @@ def run(args: argparse.Namespace) -> None:
             if label is None or own["label"] == label:
                 print(json.dumps(own) if args.json else format_top_terms(own, names))
         return
-    for i, row in enumerate(_rows(model, args)):
+    for i, row in enumerate(_rows(job, args)):
         found = explain(model, row if len(row) > 1 else row[0] or "", label)
         if args.json:
             print(json.dumps(found | {"terms": found["terms"][: args.terms]}))
         else:
             print("\n" * (i > 0) + format_explanation(found, row, names, shown))
-
-
-def _label(model: "TextModel", typed: str) -> Any:
-    from ..io.labels import spelling
-    from ..io.source import listing
-
-    classes = {spelling(label): label for label in model.classes.tolist()}
-    if spelling(typed) not in classes:
-        raise ValueError(f"the model has no label {typed!r}, only {listing(list(classes))}")
-    return classes[spelling(typed)]
 
 
 def _names_a_file(argument: str) -> bool:
@@ -80,7 +73,8 @@ def _names_a_file(argument: str) -> bool:
     return argument == "-" or os.path.lexists(argument) or (like_one and " " not in argument)
 
 
-def _rows(model: "TextModel", args: argparse.Namespace) -> Iterator[tuple[str | None, ...]]:
+def _rows(job: "ScoringJob", args: argparse.Namespace) -> Iterator[tuple[str | None, ...]]:
+    model = job.results.model
     if args.data and not any(map(_names_a_file, args.data)):
         if len(args.data) != model.n_fields:
             raise ValueError(
@@ -89,21 +83,10 @@ def _rows(model: "TextModel", args: argparse.Namespace) -> Iterator[tuple[str | 
             )
         yield tuple(args.data)
         return
-    from dataclasses import replace
+    from ..io.formats import inputs
+    from ..io.writers import Output
+    from ..scoring.job import Reading
 
-    from ..io import columns
-    from ..io.columns import trained_columns
-    from ..io.formats import inputs, open_source
-
-    trained = trained_columns(model)
-    read = columns.with_header_rule(options.read_options(args), args.text, trained)
-    if model.n_fields == 1 and not args.no_header and not args.text:
-        name = trained["text"][0]
-        read = replace(read, lines_unless=("text" if name.isdecimal() else name,))
-    for path in inputs(args.data or ["-"], read):
-        with open_source(path, read) as source:
-            if source.columns:
-                text = columns.choose(source, "text", args.text, trained["text"])
-                for batch in source.read(text):
-                    fields = columns.text_fields(batch, text).columns
-                    yield from zip(*(field.to_pylist() for field in fields), strict=True)
+    for path in inputs(args.data or ["-"], job.read):
+        for parse in Reading(job, path, Output()).batches():
+            yield from zip(*(field.to_pylist() for field in parse().fields.columns), strict=True)

@@ -7,7 +7,7 @@ MOST_LISTED = 20  # items of a list, on a terminal
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL")
+    parser.add_argument("model", metavar="MODEL", help="a model file")
     parser.add_argument("--json", action="store_true", help="print everything as one JSON object")
 
 
