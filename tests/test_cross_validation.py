@@ -81,9 +81,11 @@ def test_rows_to_check_are_named_by_file_and_row(tmp_path, monkeypatch, capsys):
     first = summary["suspects"][0]
     assert (first["file"], first["row"], first["suggested"]) == ("b.csv", 2, "topic0")
     files = fastme.Files("a.csv", "b.csv")
-    assert fastme.TextClassifier().cross_validate(files, folds=3).summary == summary
+    result = fastme.TextClassifier().cross_validate(files, folds=3)
+    assert result.summary == summary and "count from 1, below any header" in repr(result)
     lines = list(csv.DictReader(Path("r.csv").read_text("utf-8-sig").splitlines()))
     assert len(lines) == 2 + len(summary["suspects"])
+    assert [line["data_row"] for line in lines[:2]] == ["2", "3"]
     assert (lines[0]["text"], lines[2]["suggestion"]) == ("'=x y", "change to topic0")
 
 

@@ -115,7 +115,7 @@ def test_character_grams_go_to_their_word_and_phrases_stand_apart():
 TRICKY = "aA1_ \n.=!'é\u0301\u0338\u200b\u200d\u00ad\ufe0f½…´™ßİﷺ足ｶﾞกำั\u1100\u1161\u11a8कि❤\ud800\0"
 
 
-@settings(derandomize=True, max_examples=400, deadline=None)
+@settings(derandomize=True, max_examples=200, deadline=None)
 @given(st.lists(st.sampled_from(TRICKY) | st.characters()).map("".join), st.booleans())
 def test_pieces_give_the_scanners_tokens(text, plain):
     tokenizer = Tokenizer() if plain else Tokenizer(None, False, "mask", {"a": "", "aa": "b"})

@@ -125,3 +125,27 @@ def test_training_for_a_precision_changes_only_the_threshold(files, capsys):
     assert clf.routing_["out_of_scope_rows"] == 100
     clf.set_params(threshold=None).save("again")
     assert (files / "again").read_bytes() == (files / "plain").read_bytes()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_training_rows_are_refused(kind):
+    (texts, labels), new = (generate(300, 4, 14, 20_000, seed) for seed in range(2))
+    clf = getattr(fastme, kind)().fit(texts, labels)
+    for seen in (texts, labels), (texts[20:] + new.texts, [*labels[20:], *new.labels]):
+        with pytest.raises(ValueError, match="was trained on them"):
+            clf.choose_threshold(*seen, precision=0.3)
+    assert clf.threshold is None
+    assert clf.choose_threshold(*new, precision=0.3).threshold
+
+
+def test_tuning_refuses_to_validate_on_the_training_rows():
+    rows = generate(300, 4, 14, 20_000)
+    with pytest.raises(ValueError, match="hold the training rows"):
+        fastme.tune(*rows, seconds=1000, validation=tuple(rows))
+
+
+def test_a_small_model_is_routed_as_it_is_saved(files):
+    assert main(["train", "train.csv", "-o", "m", "--max-size", "5kB", "--precision", "0.8"]) == 0
+    small = fastme.TextClassifier(max_size="5kB").cross_validate(fastme.Files("train.csv"))
+    assert fastme.load("m").threshold == small.routing(0.8)["threshold"]
+    assert (files / "m").stat().st_size <= 5000

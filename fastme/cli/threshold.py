@@ -5,10 +5,11 @@ import json
 import sys
 
 from . import measuring, options
+from .train import check_model_output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL")
+    parser.add_argument("model", metavar="MODEL", help="a model file")
     parser.add_argument(
         "data", nargs="*", metavar="DATA", help="labelled rows that the model was not trained on"
     )
@@ -21,13 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from ..evaluation import routing, runs
-    from ..io.paths import format_of
-    from ..io.writers import check_output
     from ..models import load_model
 
-    check_output(args.output, measuring.inputs(args))
-    if format_of(args.output):
-        raise ValueError(f"{args.output}: that names a data file; end the model's name in .fastme")
+    check_model_output(args.output, measuring.inputs(args))
     model = load_model(args.model)
     rows = measuring.read(args, model)
     examples, strays = rows.examples(model), measuring.out_of_scope(args, rows)

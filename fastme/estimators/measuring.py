@@ -72,7 +72,8 @@ class MeasuringMixin:
         self, X: Any, y: Any = None, precision: float = 0.95, out_of_scope: Any = None
     ) -> Any:
         """Sets `threshold` so that, with 95% confidence, that share of answers to new rows is
-        right. The model must not have been trained on these rows. Returns the estimator.
+        right. Returns the estimator. The model must not have been trained on these rows; all or
+        most of its training rows are refused, but a small part of them cannot be recognised.
 
         If no threshold will do, a ValueError says what can be reached, and nothing changes.
         """

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .markup import Markup, percent, short, tag
+from .counts import percent
+from .markup import Markup, short, tag
 from .routing import Curve
 from .table import cell_text
 

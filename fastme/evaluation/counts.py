@@ -9,6 +9,11 @@ def ratio(numerator: ArrayLike, denominator: ArrayLike) -> np.ndarray:
     return np.asarray(numerator) / np.maximum(denominator, 1)
 
 
+def percent(value: float) -> str:
+    """100% and 0% are never the result of rounding."""
+    return f"{min(max(value, 0.001), 0.999):.1%}" if 0 < value < 1 else f"{value:.0%}"
+
+
 def precision_recall_f1(
     hits: ArrayLike, predicted: ArrayLike, support: ArrayLike
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -89,6 +89,17 @@ class Examples:
         codes = np.array([index[label] for label in found], np.int32)[self.truth.labels]
         self.truth = replace(self.truth, classes=np.array(list(index), object), labels=codes)
 
+    @property
+    def from_files(self) -> bool:
+        return self.locate is not position
+
+    @property
+    def counting(self) -> str:
+        """What the row numbers mean, for people to read."""
+        if not self.from_files:
+            return "Data rows count from 0."
+        return "Data rows count from 1, below any header: in a plain spreadsheet, add 1."
+
     @cached_property
     def classes(self) -> list[Any]:
         return self.truth.classes.tolist()

@@ -39,11 +39,6 @@ def name(label: Any) -> Markup:
     return tag("bdi", Markup(escape(short(label)).replace("_", "_<wbr>")))
 
 
-def percent(value: float) -> str:
-    """100% and 0% are never the result of rounding."""
-    return f"{min(max(value, 0.001), 0.999):.1%}" if 0 < value < 1 else f"{value:.0%}"
-
-
 def table(header: Sequence[str], rows: Iterable[Any], words: int = 1, kind: str = "") -> Markup:
     """Rows are finished, or lists of cells. The columns after the first `words` hold numbers."""
 

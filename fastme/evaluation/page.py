@@ -4,8 +4,8 @@ from importlib.resources import files
 from typing import Any
 
 from . import charts
-from .examples import position
-from .markup import Markup, highlighted, join, name, percent, short, table, tag
+from .counts import percent
+from .markup import Markup, highlighted, join, name, short, table, tag
 from .result import SHOWN_MISTAKES, Evaluation
 from .review import label_text, place_text
 from .routing import check_precision
@@ -200,7 +200,7 @@ def _mistakes(result: Evaluation) -> Markup:
         tag("mark.for", "for"),
         " or ",
         tag("mark.against", "against"),
-        " the answer given. Often it is the label that is wrong.",
+        f" the answer given. Often it is the label that is wrong. {examples.counting}",
     )
     return join([note, tag("ol.card.mistakes", *items)])
 
@@ -226,12 +226,14 @@ def _review(result: Evaluation) -> Markup:
         ]
         for entry in result.suspects[:_MOST_LISTED]
     ]
-    from_files = result.scores.examples.locate is not position
+    examples = result.scores.examples
     parts = [
         tag(
             "p.note",
-            "Data rows count from " + ("1, below any header. " if from_files else "0. "),
-            tag("code", "--review rows.xlsx" if from_files else 'save_review("rows.xlsx")'),
+            f"{examples.counting} ",
+            tag(
+                "code", "--review rows.xlsx" if examples.from_files else 'save_review("rows.xlsx")'
+            ),
             " writes the full lists.",
         )
     ]

@@ -8,6 +8,7 @@ from typing import Any
 from ..models.base import TextModel
 from ..text.tokenizer import Tokenizer
 from . import review
+from .overlap import was_trained_on
 from .routing import Curve
 from .scores import Scores
 from .summary import summarize
@@ -25,6 +26,7 @@ class Evaluation:
     threads: int | None
     threshold: float | None = None  # under which the model decided
     folds: int | None = None
+    model: TextModel | None = None  # if a fitted one was measured
     reasons: dict[int, list[dict[str, Any]]] = field(default_factory=dict)  # terms, by row
 
     @cached_property
@@ -40,7 +42,10 @@ class Evaluation:
 
     @cached_property
     def curve(self) -> Curve:
-        return Curve.measure(self.scores, self.outside, self.tokenizer, self.threads)
+        curve = Curve.measure(self.scores, self.outside, self.tokenizer, self.threads)
+        if self.model:
+            curve.trained_on = was_trained_on(self.model, self.scores.examples.fields, self.threads)
+        return curve
 
     def routing(self, precision: float) -> dict[str, Any]:
         """The threshold for a wanted precision, with what was measured; or a ValueError."""
@@ -79,7 +84,8 @@ class Evaluation:
 
     def save_review(self, path: str | os.PathLike[str]) -> None:
         """Writes `conflicts` and `suspects` to a .csv, .tsv, .xlsx, .jsonl or .parquet file."""
-        review.write_review(path, self.conflicts, self.suspects)
+        place = "data_row" if self.scores.examples.from_files else "position"
+        review.write_review(path, self.conflicts, self.suspects, place)
 
     def save_report(
         self, path: str | os.PathLike[str], precision: float = 0.95, title: str = "Evaluation"
@@ -95,4 +101,4 @@ class Evaluation:
     def __repr__(self) -> str:
         from .table import format_summary
 
-        return format_summary(self.summary)
+        return format_summary(self.summary, self.scores.examples.counting)

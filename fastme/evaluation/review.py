@@ -64,8 +64,10 @@ def write_review(
     path: str | os.PathLike[str],
     conflicts: Sequence[Sequence[dict[str, Any]]],
     suspects: Sequence[dict[str, Any]],
+    place: str,
 ) -> None:
-    """One line a row and problem, in the format that the ending of `path` names."""
+    """One line a row and problem, in the format that the ending of `path` names. `place` heads
+    the row numbers, which are not those of a spreadsheet."""
     import pyarrow as pa
 
     from ..io.writers import output_format, write_tables
@@ -83,12 +85,12 @@ def write_review(
         for entry in suspects
     ]
     for line in lines:
-        line["label"] = label_text(line["label"])
+        line["label"], line[place] = label_text(line["label"]), line["row"]
         if len(line["text"]) > _CELL_CHARACTERS:
             line["text"] = line["text"][:_CELL_CHARACTERS] + "…"
     text, whole = pa.string(), pa.int64()
     columns = {"file": text} if lines and "file" in lines[0] else {}
-    columns |= {"row": whole, "problem": text, "group": whole, "label": text, "suggestion": text}
+    columns |= {place: whole, "problem": text, "group": whole, "label": text, "suggestion": text}
     columns |= {"probability": pa.float64(), "text": text}
     format = output_format(os.fspath(path))
     with replacing(path) as file:

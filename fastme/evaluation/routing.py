@@ -13,7 +13,7 @@ import numpy as np
 
 from ..models.base import TextModel
 from ..text.tokenizer import Tokenizer
-from .counts import ratio
+from .counts import percent, ratio
 from .scores import Scores
 
 RISK = 0.025  # of one bound: half of 5%, because the best of many thresholds is taken
@@ -39,6 +39,7 @@ class Curve:
     n_rows: int
     n_outside: int
     most_evidence: float  # the answers with no threshold, identical texts counted once
+    trained_on: bool = False  # the model has learnt these rows, so they show nothing
 
     @classmethod
     def measure(
@@ -82,7 +83,7 @@ class Curve:
     def find(self, precision: float) -> dict[str, Any] | None:
         """The lowest threshold that is shown to reach `precision`, with what was measured."""
         good = np.flatnonzero(self.lower_bound >= check_precision(precision))
-        if not len(good):
+        if self.trained_on or not len(good):
             return None
         at = good[0]
         routing = {
@@ -105,6 +106,12 @@ class Curve:
         raise ValueError(self.why_not(precision))
 
     def why_not(self, precision: float) -> str:
+        if self.trained_on:
+            return (
+                "no threshold can be chosen on these rows: their rare words show that the model "
+                "was trained on them; use other rows, or cross-validate, as `fastme train "
+                "--precision` does"
+            )
         message = f"no threshold is shown to reach a precision of {precision:g} on {self.n_rows:,} "
         message += "held-out rows; "
         reachable = math.floor(self.lower_bound.max(initial=0) * 1000) / 1000
@@ -134,13 +141,13 @@ def install(model: TextModel, routing: dict[str, Any]) -> None:
 
 def describe(routing: dict[str, Any]) -> str:
     text = (
-        f"threshold {routing['threshold']} answers {routing['coverage']:.1%} of "
-        f"{routing['rows']:,} held-out rows, with a precision of {routing['precision']:.1%} "
-        f"(lower bound {routing['lower_bound']:.1%})"
+        f"threshold {routing['threshold']} answers {percent(routing['coverage'])} of "
+        f"{routing['rows']:,} held-out rows, with a precision of {percent(routing['precision'])} "
+        f"(lower bound {percent(routing['lower_bound'])})"
     )
     if n_outside := routing.get("out_of_scope_rows"):
         text += (
-            f"; it lets in {routing['out_of_scope_accepted']:.1%} of the out-of-scope rows, "
+            f"; it lets in {percent(routing['out_of_scope_accepted'])} of the out-of-scope rows, "
             f"which were {n_outside / (n_outside + routing['rows']):.1%} of all"
         )
     return text

@@ -46,7 +46,7 @@ def evaluate(
 ) -> Evaluation:
     """Scores each row once. `explained` also finds the words that a report highlights."""
     result = _start(examples, out_of_scope, model, threads, ranked=True)
-    result.threshold = model.threshold
+    result.threshold, result.model = model.threshold, model
     for scores in filter(None, (result.scores, result.outside)):
         scores.add(model, np.arange(len(scores.examples)), threads)
     if explained:

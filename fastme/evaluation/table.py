@@ -19,13 +19,14 @@ _MEASURES = {
 _BIDI_CONTROLS = ("LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI")
 
 
-def format_summary(summary: dict[str, Any]) -> str:
+def format_summary(summary: dict[str, Any], counting: str) -> str:
     """The classes come first, so that the totals stay on the screen however many there are."""
     tables = [
         _align(_classes(summary), "<>>>>>>"),
         _align(_confusions(summary["confusions"]), "<>"),
         _align(_conflicts(summary.get("conflicts", [])), "<<<"),
         _align(_suspects(summary.get("suspects", [])), "<<<><"),
+        counting if summary.get("conflicts") or summary.get("suspects") else "",
         _align(_totals(summary), "<>"),
     ]
     return "\n\n".join(filter(None, tables))

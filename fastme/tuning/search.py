@@ -15,6 +15,7 @@ import numpy as np
 
 from fastme.evaluation.examples import Examples
 from fastme.evaluation.labelled import Labelled
+from fastme.evaluation.overlap import was_trained_on
 from fastme.feed import Targets
 from fastme.io.files import Files
 from fastme.models import checks, default
@@ -123,10 +124,17 @@ def _fit_best(
 
 
 def _validation(given: Any, model: TextModel, data: TrainingSet) -> Held:
-    if not isinstance(given, Files):
-        return Held.of_examples(Examples.read(given[0], given[1], model), None, data)
-    rows = Labelled.read(given, model.multilabel)
-    return Held.of_examples(rows.examples(model), rows.weights, data)
+    if isinstance(given, Files):
+        rows = Labelled.read(given, model.multilabel)
+        examples, weights = rows.examples(model), rows.weights
+    else:
+        examples, weights = Examples.read(given[0], given[1], model), None
+    if was_trained_on(model, examples.fields, data.workers.threads):
+        raise ValueError(
+            "the validation rows hold the training rows, so the settings that memorise best would "
+            "win; give other rows, or leave them out to cross-validate"
+        )
+    return Held.of_examples(examples, weights, data)
 
 
 @dataclass
