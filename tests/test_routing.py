@@ -110,6 +110,9 @@ def test_the_threshold_command(files, capsys):
     assert (found["rows"], found["out_of_scope_rows"]) == (1500, 100)
     held, other = fastme.Files("held.csv"), fastme.Files("other.txt")
     assert fastme.load("m").choose_threshold(held, None, 0.9, other).routing_ == found
+    assert main(["train", "held.csv", "--warm-start", "m", "-o", "later"]) == 0
+    assert "measured for the earlier model" in capsys.readouterr().err
+    assert fastme.load("later").routing_ is None
 
 
 def test_training_for_a_precision_changes_only_the_threshold(files, capsys):

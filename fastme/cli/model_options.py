@@ -1,6 +1,7 @@
 """The options that say what to train, for `train` and for cross-validation."""
 
 import argparse
+import sys
 from collections.abc import Collection
 from typing import Any
 
@@ -58,6 +59,12 @@ def continued(args: argparse.Namespace) -> tuple[dict[str, Any], dict[str, Any]]
         )
     if args.precision:
         raise ValueError("--precision cannot be measured for a warm start; use `fastme threshold`")
+    if "routing" in model.notes and args.threshold is None:
+        print(
+            f"warning: the threshold {model.threshold} is kept, but its precision was measured for "
+            "the earlier model; run `fastme threshold` on the new one",
+            file=sys.stderr,
+        )
     args.model = kind
     args.threshold = model.threshold if args.threshold is None else args.threshold
     apart = {"max_features", "criterion", "expand"}  # which a warm start does not take
