@@ -16,7 +16,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 import fastme
 from fastme.cli import main, tune
 from fastme.example import TEST, TRAIN
-from fastme.models import training_set
+from fastme.models import intake
 from fastme.shards import budget
 from fastme.tuning import metrics, search, trials
 from tests.toy import LABELS, TEXTS, file_bytes, fit
@@ -115,7 +115,7 @@ def test_a_handful_of_rows_keeps_the_default():
 
 def test_scans_once_and_shares_counts(monkeypatch):
     calls = []
-    for module, name in (training_set, "scan"), (trials.default, "find_terms"):
+    for module, name in (intake, "scan"), (trials.default, "find_terms"):
         real = getattr(module, name)
         monkeypatch.setattr(
             module, name, lambda *a, f=real, **k: calls.append(f.__name__) or f(*a, **k)
