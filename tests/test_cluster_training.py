@@ -4,6 +4,8 @@ import gzip
 import json
 import os
 import signal
+from functools import partial
+from itertools import count
 
 import dask.dataframe as dd
 import numpy as np
@@ -13,14 +15,30 @@ import pytest
 import fastme
 from fastme.cli import main
 from fastme.distributed.job import ClusterJob
-from fastme.models import default
+from fastme.maxent import label_blocks
+from fastme.models import joint_fit
+from fastme.shards import budget, matrix
 from tests import scaling
-from tests.scaling import VOCABULARY, ListFeed, arrays_of
+from tests.scaling import ListFeed, arrays_of
 
-TEXTS, LABELS = scaling.corpus(900)
+TEXTS, LABELS = scaling.corpus(500)
 SETS = [[label, "odd"] if i % 2 else [label] * (i % 10 > 0) for i, label in enumerate(LABELS)]
+VOCABULARY = 1500
+MODELS = {
+    "default": fastme.TextClassifier,
+    "wmem": partial(fastme.WeightedMaxEntClassifier, 60, max_iter=2, numbers="keep"),
+    "ngram": partial(fastme.NgramClassifier, 3),
+    "mixture": partial(fastme.MixtureClassifier, 3, n_init=2, max_iter=2),
+}
 
-pytestmark = pytest.mark.usefixtures("lowered")
+
+@pytest.fixture(autouse=True)
+def few_tasks(lowered, monkeypatch):
+    """A task costs far more than its work here, so there are few shards and few passes."""
+    monkeypatch.setattr(budget, "SHARD_ENTRIES_A_TERM", 10)
+    monkeypatch.setattr(matrix, "RUNS_A_SHARD", 2)
+    monkeypatch.setattr(joint_fit, "MOST_PASSES", 2)
+    monkeypatch.setattr(label_blocks, "PASSES", 1)
 
 
 def fit(*data, max_vocabulary=VOCABULARY, scheduler=None, **more):
@@ -33,7 +51,7 @@ def test_workers_read_the_files(cluster, tmp_path, capsys):
         with gzip.open(tmp_path / f"{shard}.jsonl.gz", "wt") as file:
             for text, label in [*zip(TEXTS, LABELS, strict=True)][shard::3]:
                 print(json.dumps({"page": {"text": text}, "label": label}), file=file)
-    command = ["train", f"{tmp_path}/*.gz", "--text", "page.text", "--max-vocabulary", "4000"]
+    command = ["train", f"{tmp_path}/*.gz", "--text", "page.text", "--max-vocabulary", "1500"]
     assert main([*command, "-o", str(tmp_path / "one")]) == 0
     command += ["--scheduler", cluster.scheduler.address]
     assert main([*command, "-o", str(tmp_path / "many")]) == 0
@@ -76,17 +94,19 @@ def test_a_small_frame_with_fields_weights_and_soft_labels(cluster):
         assert arrays_of(fitted[0]) == arrays_of(fitted[1])
 
 
-def test_a_worker_killed_in_mid_training_changes_nothing(cluster):
-    killed = []
+@pytest.mark.parametrize("name", MODELS)
+def test_a_worker_killed_in_mid_training_changes_nothing(name, cluster, monkeypatch):
+    calls, call, killed = count(), ClusterJob.call, []
 
-    def progress(stage, done):
-        if stage == "solving" and done > 0.55 and not killed:
+    def fatal(*args, **options):
+        if next(calls) == (8 if name == "default" else 3):
             holder = max(cluster.has_what().items(), key=lambda item: len(item[1]))[0]
-            killed.append(cluster.run(os.getpid)[holder])
+            killed.append(cluster.run(os.getpid, workers=[holder])[holder])
             os.kill(killed[0], signal.SIGKILL)
+        return call(*args, **options)
 
-    settings = default.Settings(max_vocabulary=VOCABULARY)
-    with ClusterJob(cluster) as job:
-        feed = ListFeed(TEXTS, LABELS, part=300)
-        model = default.train(feed, None, settings, job=job, progress=progress)
-    assert killed and model.weights.tobytes() == fit(TEXTS, LABELS).model_.weights.tobytes()
+    monkeypatch.setattr(ClusterJob, "call", fatal)
+    model = partial(MODELS[name], max_vocabulary=VOCABULARY)
+    found = model(scheduler=cluster).fit(ListFeed(TEXTS, LABELS, part=250))
+    cluster.wait_for_workers(2)
+    assert killed and arrays_of(found) == arrays_of(model().fit(TEXTS, LABELS))

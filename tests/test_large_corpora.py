@@ -12,7 +12,7 @@ import fastme
 from fastme.maxent import _dual
 from fastme.models import default
 from fastme.models.pieces import sample_rows
-from fastme.shards import budget
+from fastme.shards import budget, matrix
 from fastme.shards.job import Job
 from tests import scaling
 from tests.scaling import VOCABULARY, ListFeed, arrays_of
@@ -37,7 +37,8 @@ def fit(*data, max_vocabulary=VOCABULARY, **settings):
 
 @pytest.mark.parametrize("most", [VOCABULARY, 30_000, "auto"])
 @pytest.mark.parametrize("task", TASKS)
-def test_the_model_is_the_same_however_the_rows_arrive(task, most, tmp_path):
+def test_the_model_is_the_same_however_the_rows_arrive(task, most, tmp_path, monkeypatch):
+    monkeypatch.setattr(matrix, "RUNS_A_SHARD", 3)
     data = TASKS[task]
     expected = arrays_of(fit(*data, max_vocabulary=most, n_jobs=1))
     assert arrays_of(fit(*data, max_vocabulary=most, n_jobs=3, memory=1)) == expected

@@ -41,13 +41,6 @@ def test_the_model_is_the_same_however_the_rows_arrive(name):
     assert found.model_.notes.items() >= expected.model_.notes.items()
 
 
-@pytest.mark.parametrize("name", ["words", "local"])
-def test_a_cluster_gives_the_same_model(name, cluster):
-    data = TEXTS[:500], LABELS[:500]
-    found = MODELS[name](scheduler=cluster).fit(ListFeed(*data))
-    assert arrays_of(found) == arrays_of(MODELS[name]().fit(*data))
-
-
 def few_words(count):
     """Pairs with so few n-grams that a sample has them all."""
     rng = np.random.default_rng(1)

@@ -49,11 +49,6 @@ def test_shards_give_the_model_of_the_whole(task, weighting):
     np.testing.assert_allclose(parts, whole, atol=1e-4)
 
 
-def test_a_cluster_gives_the_same_model(cluster):
-    feed, settings = ListFeed(TEXTS[:400], LABELS[:400]), {"max_iter": 2, "max_vocabulary": 1500}
-    assert arrays_of(fit(feed, scheduler=cluster, **settings)) == arrays_of(fit(feed, **settings))
-
-
 @pytest.mark.parametrize("solver", SOLVERS)
 @pytest.mark.parametrize("task", TASKS)
 def test_a_stopped_run_resumes_to_the_same_model(task, solver, tmp_path, monkeypatch):
