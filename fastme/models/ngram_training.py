@@ -64,8 +64,8 @@ def fit(data: TrainingSet, settings: Settings) -> NgramModel:
 
 def _smoothers(data: TrainingSet, n_terms: int) -> Workers:
     """As many threads as the budget has room for."""
-    workers = data.job.lanes if data.large else data.workers
     spare = data.expect(max(0, BYTES_A_TERM * n_terms - budget.A_TERM * data.scale))
+    workers = data.job.lanes if data.large else data.workers
     fitting = 1 + max(0, spare) / (BYTES_A_THREAD_TERM * n_terms)
     return workers if fitting >= workers.threads else workers.fewer(int(fitting))
 

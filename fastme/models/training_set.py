@@ -59,14 +59,14 @@ class TrainingSet(Labelling):
             self.max_terms = min(self.scale, max(fitting, budget.LEAST_SCALE))
         else:
             self.max_terms = self.max_vocabulary
-        self.job.plan(self.scale, len(self))
         self.expect()
 
     def expect(self, more: int = 0) -> float:
-        """What the budget leaves beside the usual needs of training and so many bytes more.
-        If that is less than nothing, the user is told."""
+        """Plans for so many bytes more than training usually needs, and returns what the budget
+        then leaves. If that is less than nothing, the user is told."""
         if not isinstance(self.workers, Job):  # as on a cluster's worker
             return np.inf
+        self.workers.plan(self.scale, len(self), more)
         used = min(self.scale, self.n_tokens // budget.SAMPLE_TOKENS_A_TERM)
         return self.workers.expect(budget.fixed_bytes(used, len(self), 1) + more)
 

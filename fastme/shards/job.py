@@ -62,9 +62,13 @@ class Job(Workers):
         finally:
             self.store.close()
 
-    def plan(self, scale: int, n_rows: int) -> None:
-        """Divides the budget between the work in hand and the shards that stay in memory."""
-        needs = partial(budget.fixed_bytes, scale, n_rows)
+    def plan(self, scale: int, n_rows: int, more: int = 0) -> None:
+        """Divides the budget between the work in hand, with so many bytes `more` than usual, and
+        the shards that stay in memory."""
+
+        def needs(lanes: int) -> int:
+            return budget.fixed_bytes(scale, n_rows, lanes) + more
+
         lanes = max(n for n in range(1, self.most_lanes + 1) if n == 1 or needs(n) <= self.memory)
         if lanes != self.lanes.threads:
             self.lanes = self.fewer(lanes)
