@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from scipy.stats import binom
 
-from bench.compare import builds, lockstep, summary, verdicts
+from bench.compare import builds, command, lockstep, summary, verdicts
 from bench.compare.verdicts import MEMORY, OK, REGRESSION, SUSPECT, WALL
 
 CONFTEST = """
@@ -135,3 +135,17 @@ def test_no_case_is_dropped(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> 
         assert summary.verdict(found[name]).startswith(words)
         assert summary.fails(found[name]) == fails
     assert "7 cases: 5 fail, 0 unsure, 1 only on B" in str(summary.table(cases, ""))
+
+
+def test_a_comparison_that_was_not_made_neither_passes_nor_reads_as_a_regression() -> None:
+    def status(main) -> int:
+        with pytest.raises(SystemExit) as ended:
+            command.exit_with(main)
+        return ended.value.code
+
+    new, broken = lockstep.Case("new", ["no such case", None]), lockstep.Case("x", [None, "wrong"])
+    same = lockstep.Case("same", passes={MEMORY: [[(1.0, 1.0)]]})
+    assert status(lambda: summary.exit_status([new, same])) == 0
+    assert status(lambda: summary.exit_status([new, broken])) == 1
+    assert status(lambda: summary.exit_status([new])) == 2
+    assert status(lambda: 1 // 0) == 2

@@ -11,7 +11,7 @@ def main() -> int:
     options = parser.parse_args()
     cases = command.run([builds.read_sources(r) for r in (options.before, options.after)], options)
     print(summary.table(cases, f"A: {options.before}; B: {options.after or 'the working tree'}"))
-    return int(any(map(summary.fails, cases)))
+    return summary.exit_status(cases)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import argparse
 import shutil
 import sys
 import tempfile
+import traceback
 from collections.abc import Callable
 from pathlib import Path
 
@@ -38,4 +39,6 @@ def exit_with(main: Callable[[], int]) -> None:
         sys.exit(main())
     except ValueError as error:
         print(f"error: {error}", file=sys.stderr)
-        sys.exit(2)
+    except Exception:  # Python's own status, 1, would read as a regression
+        traceback.print_exc()
+    sys.exit(2)

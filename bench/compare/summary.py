@@ -13,6 +13,15 @@ def fails(case: Case) -> bool:
     return bool(case.errors[1] or case.having(REGRESSION))
 
 
+def exit_status(cases: list[Case]) -> int:
+    """A broken A makes every case look new, which must not pass for "no regression"."""
+    if any(map(fails, cases)):
+        return 1
+    if not any(case.passes for case in cases):
+        raise ValueError("A ran none of these cases, so nothing was compared")
+    return 0
+
+
 def verdict(case: Case) -> str:
     before, after = case.errors
     if after:
