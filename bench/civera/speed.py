@@ -69,7 +69,7 @@ def _em_rows(train: Split) -> list[Row]:
     return rows
 
 
-def _trigram_row(train: Split, test: Split) -> Row:
+def trigram_row(train: Split, test: Split) -> Row:
     import kenlm
 
     progress("trigrams")
@@ -105,4 +105,4 @@ def speed(args: Namespace) -> list[Table]:
         "KenLM gets split text and one model at a time, and also scores unknown words; fastme "
         "starts from raw text. fastme uses every core; neither peer has threads."
     )
-    return [Table("Speed on kyoto_ja_en", [*_em_rows(train), _trigram_row(train, test)], note)]
+    return [Table("Speed on kyoto_ja_en", [*_em_rows(train), trigram_row(train, test)], note)]

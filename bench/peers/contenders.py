@@ -1,7 +1,7 @@
 """Each text classifier, set up as its own documentation recommends."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -193,8 +193,14 @@ VW_TREE = VowpalWabbit("VW log_multi", reduction="--log_multi")
 MANY_CLASSES = 1000
 
 
-def quickest(dataset: Dataset) -> tuple[FastText, VowpalWabbit]:
-    """The native peers, each at the fastest of its settings for this many classes."""
+def quickest(dataset: Dataset, bits: int = 18) -> tuple[FastText, VowpalWabbit]:
+    """The native peers, each at the fastest of its settings for this many classes.
+
+    18 bits is VW's default. A larger table has fewer collisions, and takes longer to fill.
+    """
+    fasttext, vw = FASTTEXT_QUICK, VW_BINARY if len(dataset.classes) == 2 else VW
     if len(dataset.classes) >= MANY_CLASSES:
-        return FASTTEXT_TREE, VW_TREE
-    return FASTTEXT_QUICK, VW_BINARY if len(dataset.classes) == 2 else VW
+        fasttext, vw = FASTTEXT_TREE, VW_TREE
+    return fasttext, vw if bits == vw.bits else replace(
+        vw, name=f"{vw.name}, {bits} bits", bits=bits
+    )

@@ -1,14 +1,15 @@
-"""The measurements on text. Each function is meant to run in a process of its own."""
+"""The measurements on text. All but `measure` are meant to run in a process of their own."""
 
 import hashlib
 from dataclasses import dataclass
+from functools import partial
 from statistics import fmean
 from typing import Any
 
 from bench.peers import THREADS
 from bench.peers.contenders import Contender, Fastme, FastText, count_vectorizer
 from bench.peers.sets import Dataset
-from bench.timing import Repeats, peak_megabytes, seconds, timed
+from bench.timing import Repeats, in_fresh_process, peak_megabytes, seconds, timed
 
 SINGLE_CALLS = 2000
 
@@ -25,6 +26,16 @@ class Fit:
     calibration_error: float | None = None
     batch_seconds: float | None = None
     call_microseconds: float | None = None
+
+
+def measure(contender: Contender, dataset: Dataset, repeats: Repeats, predict: bool) -> Fit:
+    """`fit_and_test` in a new process. One that cannot fit twice is repeated in further ones."""
+    contender.prepare(dataset)
+    fit = in_fresh_process(fit_and_test, contender, dataset, repeats, predict)
+    if not contender.refits:
+        again = partial(in_fresh_process, fit_seconds, contender, dataset)
+        fit.seconds = repeats.best(again, fit.seconds)
+    return fit
 
 
 def fit_seconds(contender: Contender, dataset: Dataset, warm: bool = False) -> float:

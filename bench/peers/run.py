@@ -8,7 +8,7 @@ from bench.peers import contenders, jobs, sets
 from bench.peers.contenders import FASTME, FASTTEXT_QUICK, Contender
 from bench.peers.sets import Dataset
 from bench.report import progress
-from bench.timing import Repeats, in_fresh_process
+from bench.timing import Repeats
 
 PREDICTING = FASTME, FASTTEXT_QUICK, contenders.FASTTEXT_TREE
 
@@ -39,13 +39,8 @@ class Run:
         """Measure a contender on a set the first time it is asked for."""
         key = dataset.name, contender.name
         if key not in self.fits:
-            contender.prepare(dataset)
             predict = self.time_prediction and contender in PREDICTING
-            fit = in_fresh_process(jobs.fit_and_test, contender, dataset, self.repeats, predict)
-            if not contender.refits:
-                fit.seconds = self.repeats.best(
-                    lambda: in_fresh_process(jobs.fit_seconds, contender, dataset), fit.seconds
-                )
+            fit = jobs.measure(contender, dataset, self.repeats, predict)
             progress(f"{dataset.name}, {contender.name}: {fit.accuracy:.2f}%, {fit.seconds:.3f} s")
             self.fits[key] = fit
         return self.fits[key]

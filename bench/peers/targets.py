@@ -1,7 +1,6 @@
 """The headline targets, against each peer at the fastest of its settings only."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from statistics import geometric_mean
 
 from bench.peers import contenders, fasttext_new, sets
@@ -28,7 +27,8 @@ def targets(run: Run) -> Iterator[Table]:
         short.append({"Set": f"Short sets ({len(short)}), geometric mean", "Speed-up": mean})
     note = (
         "fastText and VW read text that was lower-cased, split and shuffled beforehand, untimed. "
-        "scikit-learn is left out of the large sets, where it is the slowest."
+        "scikit-learn is left out of the large sets, where it is the slowest. There the target "
+        "is against VW at 24 bits; its default table of 18 bits is shown beside it."
     )
     yield Table(TRAINING, large + short, note)
 
@@ -39,11 +39,13 @@ def targets(run: Run) -> Iterator[Table]:
 
 
 def _training(run: Run, dataset: Dataset) -> Row:
-    fasttext, vw = contenders.quickest(dataset)
-    peers: list[contenders.Contender] = [fasttext, vw]
-    if dataset.name in sets.SHORT:  # VW's default table is enough for them, and quicker to fill
-        small_vw = replace(vw, name=f"{vw.name}, 18 bits", bits=18)
-        peers = [fasttext, small_vw, contenders.SKLEARN_UNIGRAMS]
+    fasttext, small_vw = contenders.quickest(dataset)
+    peers = [fasttext, small_vw, contenders.SKLEARN_UNIGRAMS]
+    aside: Row = {}
+    if dataset.name in sets.LARGE:
+        peers = [*contenders.quickest(dataset, contenders.VW.bits)]
+        small = run.fit(dataset, small_vw)
+        aside = {"VW at 18 bits": small.seconds, "Accuracy at 18 bits": small.accuracy}
     ours, fits = run.fit(dataset), {peer.name: run.fit(dataset, peer) for peer in peers}
     name = min(fits, key=lambda name: fits[name].seconds)
     bar = sets.RECORDED_BEST_PEER[dataset.name] - ACCURACY_SLACK
@@ -55,7 +57,7 @@ def _training(run: Run, dataset: Dataset) -> Row:
         "Speed-up": fits[name].seconds / ours.seconds,
         "Accuracy": ours.accuracy if run.rows else Check(ours.accuracy, bar, "{:.1f}"),
         "Its accuracy": fits[name].accuracy,
-    }
+    } | aside
 
 
 def _prediction(run: Run, dataset: Dataset) -> Row:

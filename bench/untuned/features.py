@@ -75,7 +75,8 @@ def maxent(bench: Bench, dataset: Dataset) -> Iterator[Gap]:
         chosen = counts[:, np.argsort(-chi2(counts, y % 2)[0])[:2000]].astype(float)
         scipy_scaling.iis(chosen, y % 2 == 1, STEPS)
 
-    fit = fastme.WeightedMaxEntClassifier(weighting="binary", max_iter=STEPS).fit
+    # So tight a tolerance makes it take every step, as the peer does.
+    fit = fastme.WeightedMaxEntClassifier(weighting="binary", max_iter=STEPS, tol=1e-12).fit
     job, peers = "WeightedMaxEntClassifier.fit", {"CountVectorizer + SciPy": scaled}
     yield _race(bench, dataset, job, bench.scanning(texts), partial(fit, texts, y % 2), peers)
 
@@ -139,7 +140,7 @@ def ngrams(bench: Bench, dataset: Dataset) -> Iterator[Gap]:
     fit, counter = partial(fastme.NgramClassifier(3).fit, *train), count_vectorizer(dataset, 3)
     peers = {"CountVectorizer, counting only": partial(counter.fit, train.texts)}
     yield _race(bench, dataset, "NgramClassifier.fit", bench.scanning(train.texts), fit, peers)
-    row = civera._trigram_row(*(s._replace(texts=halves(s.texts)) for s in (train, test)))
+    row = civera.trigram_row(*(s._replace(texts=halves(s.texts)) for s in (train, test)))
     peers, limit = {"KenLM": row["Peer s"]}, bench.scanning(test.texts)
     yield Gap("NgramClassifier.predict", dataset.name, row["fastme s"], peers, limit)
 
@@ -177,7 +178,8 @@ def commands(bench: Bench, dataset: Dataset) -> Iterator[Gap]:
     """The peers' packages have no native command, so they too start Python."""
     fasttext, vw = contenders.quickest(dataset)
     folder, vw_model = dataset.folder, dataset.folder / "model.vw"
-    for split in ("train", "test"):
+    limits = {split: bench.starting(dataset.raw(split).texts) for split in ("train", "test")}
+    for split in limits:
         corpora.write(dataset.raw(split), folder / f"{split}.jsonl")
         fasttext.write(dataset, split, folder / f"{split}.ft")
         vw.write(dataset, split, folder / f"{split}.vw")
@@ -194,8 +196,7 @@ def commands(bench: Bench, dataset: Dataset) -> Iterator[Gap]:
         fasttext.name: _python(train_fasttext, folder / "train.ft", dataset.fasttext_file),
     }
     ours = Command("train", folder / "train.jsonl", "-o", dataset.model_file)
-    limit = bench.starting(dataset.raw("train").texts)
-    yield _race(bench, dataset, "fastme train", limit, ours, peers)
+    yield _race(bench, dataset, "fastme train", limits["train"], ours, peers)
 
     predict_fasttext = (
         "import fasttext; lines = open(argv[2]).read().splitlines();"
@@ -209,4 +210,4 @@ def commands(bench: Bench, dataset: Dataset) -> Iterator[Gap]:
         fasttext.name: _python(predict_fasttext, dataset.fasttext_file, folder / "test.ft"),
     }
     ours = Command("predict", dataset.model_file, folder / "test.jsonl", "-o", answers)
-    yield _race(bench, dataset, "fastme predict", limit, ours, peers)
+    yield _race(bench, dataset, "fastme predict", limits["test"], ours, peers)

@@ -8,7 +8,6 @@ import fastme
 from bench.peers import contenders, fasttext_new, jobs
 from bench.peers.contenders import FASTME
 from bench.peers.sets import Dataset
-from bench.timing import in_fresh_process
 from bench.untuned.gaps import Bench, Gap, Limit, bare_scan, size_of
 from bench.untuned.inputs import SCRIPTS, Shape
 
@@ -34,12 +33,9 @@ def classes(bench: Bench) -> Iterator[Gap]:
 
 def _race(bench: Bench, dataset: Dataset) -> Iterator[Gap]:
     fasttext, vw = contenders.quickest(dataset)
-    fasttext.prepare(dataset)
-    vw.prepare(dataset)
     fits = {
-        FASTME: jobs.fit_and_test(FASTME, dataset, bench.repeats, True),
-        fasttext: in_fresh_process(jobs.fit_and_test, fasttext, dataset, bench.repeats, True),
-        vw: jobs.fit_and_test(vw, dataset, bench.repeats, False),
+        who: jobs.measure(who, dataset, bench.repeats, predict=who is not vw)
+        for who in (FASTME, fasttext, vw)
     }
     accuracies = "; ".join(f"{who.name} {fit.accuracy:.0f}%" for who, fit in fits.items())
     ours, name = fits.pop(FASTME), dataset.name
