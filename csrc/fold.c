@@ -15,6 +15,7 @@ enum {
 /* Longer runs of marks are normalised piece by piece. */
 #define CLUSTER 64
 #define LONGEST_DECOMPOSITION 18
+/* At most four bytes and two spaces a character. */
 #define CLUSTER_BYTES (6 * (CLUSTER + LONGEST_DECOMPOSITION))
 
 FM_INLINE uint32_t entry_of(uint32_t c) { return entries[block_of[c / BLOCK] * BLOCK + c % BLOCK]; }
@@ -206,6 +207,7 @@ FM_INLINE void fold_cluster(output *out, const void *data, int64_t *at, int64_t 
 FM_INLINE int64_t fold(const void *data, int64_t length, int form, fm_buffer *buffer) {
     output out = {NULL, 0, -1};
     for (int64_t at = 0;;) {
+        /* The rest as ASCII, what copy_folded writes, and a cluster after that. */
         size_t room = (size_t)(out.length + (length - at) + 2 * CLUSTER_BYTES + FM_SLACK);
         if (!(out.bytes = fm_reserve(buffer, room, (size_t)out.length))) return FM_NO_MEMORY;
         if (at == length) return out.length;
@@ -215,7 +217,8 @@ FM_INLINE int64_t fold(const void *data, int64_t length, int form, fm_buffer *bu
             at += run - 1; /* its last character may take a mark */
             out.length += run - 1;
         }
-        if (!copy_folded(&out, data, &at, length, form)) fold_cluster(&out, data, &at, length, form);
+        if (!copy_folded(&out, data, &at, length, form))
+            fold_cluster(&out, data, &at, length, form);
     }
 }
 

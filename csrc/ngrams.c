@@ -55,7 +55,7 @@ void FM(fm_ngrams_find)(fm_ngrams table, const int32_t *prefixes, const int32_t 
         uint32_t found;
         for (;; bucket = after(table, bucket)) {
             found = find_in(bucket, prefixes[i], words[i]);
-            if (FM_LIKELY(bucket->overflowed <= found)) break;
+            if (FM_LIKELY(bucket->overflowed <= found)) break; /* found, or nowhere else to be */
         }
         ids[i] = (int32_t)found - 1;
     }

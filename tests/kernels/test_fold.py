@@ -1,5 +1,6 @@
 import unicodedata
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pytest
@@ -64,6 +65,28 @@ def test_the_whole_table(simd):
 )
 def test_texts_that_grow_or_never_end_a_cluster(simd, text):
     assert tokens(text) == split(text)
+
+
+@pytest.mark.parametrize("letter", "éжก😀")
+def test_a_cluster_that_changes_after_a_run_that_does_not(simd, letter):
+    """Folded text is copied about 64 characters at a time, and a cluster may have to be undone."""
+    endings = ["\u0301", "\u0316\u0334", "\u0e31\u200d\u0e48", "E\u0301", "가\u11a8", "ﷺ"]
+    for length, ending in product([1, *range(61, 67), 128], endings):
+        text = letter * length + ending
+        assert tokens(text) == tokens(text.encode()) == split(text)
+
+
+@pytest.mark.parametrize("base", ["", "a", "ก", "😀"])
+@pytest.mark.parametrize("length", [31, 32, 33, 200])
+def test_no_mark_of_a_long_run_is_lost(simd, base, length):
+    """Past 64 marks only their order may differ from the twin's."""
+
+    def parts(words):
+        return [sorted(unicodedata.normalize("NFD", word)) for word in words]
+
+    for marks in ("\u0366" * length + "\u0316" * length, "\u0301\u0316" * length):
+        text = f"{base}{marks} b"
+        assert parts(tokens(text)) == parts(tokens(text.encode())) == parts(split(text))
 
 
 @pytest.mark.parametrize("ending", [b"", b"\xc3\xa9", b"\xf0\x9f"])
