@@ -77,6 +77,7 @@ def folder_after(tmp_path_factory):
                 shutil.copy(path, folder)
             for fence, code, shown in BLOCK.findall(text_of(page)):
                 if fence not in RUNNERS:
+                    assert fence.endswith(" skip"), f"mark this example `skip`:\n{code}"
                     assert re.search(MAY_BE_SKIPPED, code), f"this example should run:\n{code}"
                     continue
                 output = io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True)
