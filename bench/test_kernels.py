@@ -24,7 +24,7 @@ from fastme.maxent.dual import DualAscent
 from fastme.maxent.problem import Problem
 from fastme.models._holdout import blend_loss
 from fastme.parallel import Workers
-from fastme.shards.packed import Packed, unpacked
+from fastme.shards.packed import Packed, PackedShard
 from fastme.text._scan import Lexicon
 from fastme.text.corpus import Corpus, scan
 from fastme.text.inputs import read_fields
@@ -149,5 +149,5 @@ def test_pack(measure: Measure, counts: Rows) -> None:
 
 def test_unpack(measure: Measure, counts: Rows) -> None:
     packed = Packed.of(counts, np.zeros((len(counts), 1), np.int32))
-    shard = measure(unpacked, [packed], len(counts), len(packed.entries), counts.n_columns, None)
+    shard = measure(PackedShard([packed], counts.n_columns).unpack)
     assert (shard.rows.to_csr(ONE, np.float32) != counts.to_csr(ONE, np.float32)).nnz == 0

@@ -46,7 +46,7 @@ int FM(fm_lexicon_reserve)(fm_lexicon *lexicon, int64_t count) {
     int bits = FM_MAX(lexicon->bits, FEW_BITS);
     while (3 * count > 1ll << bits) bits += bits < 16 ? 2 : 1;
     int64_t *offsets = fm_reserve(&lexicon->offsets, 8 * ((1ull << bits) / 3 + 2),
-                                  lexicon->slots ? 8 * ((size_t)lexicon->count + 1) : 0);
+                                  lexicon->count ? 8 * ((size_t)lexicon->count + 1) : 0);
     fm_slot *slots = offsets && count < INT32_MAX ? fm_allocate_zeros(sizeof *slots << bits) : NULL;
     if (!slots) return FM_NO_MEMORY;
     offsets[0] = 0;

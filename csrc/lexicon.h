@@ -12,7 +12,8 @@ typedef struct {
     int32_t id;
 } fm_slot;
 
-/* A zeroed fm_lexicon is empty. Word i is bytes[offsets[i]..offsets[i + 1]). */
+/* A zeroed fm_lexicon is empty. Word i is bytes[offsets[i]..offsets[i + 1]). A list of words
+ * with no slots can be read; fm_lexicon_reserve makes it ready for searching. */
 typedef struct {
     fm_slot *slots;
     int bits; /* there are 2^bits slots, at most a third of them used */

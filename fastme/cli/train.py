@@ -66,7 +66,7 @@ def run(args: argparse.Namespace) -> None:
 
         rows = Labelled.read(files)
         routing = measuring.route(rows, given, args)
-        if not (args.checkpoint or args.scheduler):  # they need files; a pipe is read only once
+        if files.identity() is None:  # a pipe can be read only once
             data, weights = (rows.data.texts, rows.data.targets()), {"sample_weight": rows.weights}
     with open_job(args.threads, args.memory, args.checkpoint, args.scheduler) as job:
         with training_bar() as progress:

@@ -118,3 +118,24 @@ def add_counts(class_counts, table):
         for c in range(counts.n_classes):
             for at in range(counts.starts[c], counts.ends[c]):
                 sums[c * n_columns + counts.columns[at]] += counts.counts[at]
+
+
+def close_up(table, more, offsets, columns):
+    """Adds `table` to `more` (like it, or None), and moves the cells that are not zero in that sum
+    to the start of both. Their columns go to `columns`, and each row's end to offsets[1:]."""
+    cdef double* first = doubles(table)
+    cdef double* second = doubles(more)
+    cdef int64_t* ends = longs(offsets) + 1
+    cdef int32_t* column = ints(columns)
+    cdef int64_t c, j, size = 0, n_classes = table.shape[0], n_columns = table.shape[1]
+    cdef double total
+    with nogil:
+        for c in range(n_classes):
+            for j in range(n_columns):
+                total = first[size] = first[c * n_columns + j]
+                if second:
+                    total += second[c * n_columns + j]
+                    second[size] = total
+                column[size] = j
+                size += total != 0
+            ends[c] = size

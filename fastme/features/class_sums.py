@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastme.features._class_counts import add_counts
+from fastme.features._class_counts import add_counts, close_up
 from fastme.features.class_counts import ClassCounts, Members, count_by_class
 from fastme.parallel import Workers, blocks, offsets_of
 from fastme.shards.matrix import Matrix
@@ -38,26 +38,25 @@ def sum_by_class(
                 (members.labels >= classes.start) & (members.labels < classes.stop)
             )
         rows = np.arange(len(matrix), dtype=np.int32) if chosen.rows is None else chosen.rows
-        located, shares, is_held = (
-            matrix.locate(rows),
-            chosen.weights(weights),
-            chosen.of_rows(held),
-        )
+        located, shares = matrix.locate(rows), chosen.weights(weights)
+        # The held rows of each class are summed as a class of their own, after all the others.
+        keys, n_tables = chosen.labels - np.int32(classes.start), 1 if held is None else 2
+        if held is not None:
+            keys += np.int32(n_own) * chosen.of_rows(held)
 
-        def count(shard: int) -> Pair:
+        def count(shard: int) -> ClassCounts:
             places, own = located[shard]
-            labels = chosen.labels[places] - np.int32(classes.start)
-            by_place = [None if array is None else array[places] for array in (shares, is_held)]
-            args = own, labels, n_own, by_place[0], tokens, by_place[1]
-            return matrix.call(shard, _count, *args, only=own)
+            args = keys[places], n_own * n_tables, None if shares is None else shares[places]
+            return matrix.call(shard, _count, own, *args, tokens, None, only=own)[0]
 
         matrix.job.end_stage()
-        sums = [np.zeros((n_own, matrix.n_columns)) for _ in range(1 if held is None else 2)]
+        sums = [np.zeros((n_own, matrix.n_columns)) for _ in range(n_tables)]
         busy = [shard for shard, (_, own) in enumerate(located) if len(own)]
-        for pair in matrix.lanes.stream(count, busy):
-            for counts, total in zip(pair, sums, strict=False):
-                add_counts(counts, total)
-            del pair, counts  # before waiting for the next
+        for counts in matrix.lanes.stream(count, busy):
+            for first, table in zip((0, n_own), sums, strict=False):
+                own = slice(first, first + n_own)
+                add_counts(replace(counts, starts=counts.starts[own], ends=counts.ends[own]), table)
+            del counts  # before waiting for the next
         matrix.job.end_stage()
         return _sparse(sums)
 
@@ -86,15 +85,11 @@ def _count(
 
 
 def _sparse(sums: list[np.ndarray]) -> Pair:
-    """Moves each table's entries to its own start. The last table has an entry if any has."""
+    """The first table, and the sum of both, each in a table's own memory."""
     n_classes, n_columns = sums[0].shape
-    offsets = offsets_of([np.count_nonzero(row) for row in sums[-1]])
-    columns = np.empty(offsets[-1], np.int32)
-    for c in range(n_classes):
-        own = slice(offsets[c], offsets[c + 1])
-        columns[own] = np.flatnonzero(sums[-1][c])
-        for table in sums:
-            table.ravel()[own] = table[c, columns[own]]
+    offsets, columns = np.zeros(n_classes + 1, np.int64), np.empty(sums[0].size + 1, np.int32)
+    close_up(sums[0], sums[1] if len(sums) > 1 else None, offsets, columns)
+    columns.resize(offsets[-1], refcheck=False)
     for table in sums:
         table.resize(offsets[-1], refcheck=False)
     found = [ClassCounts(offsets[:-1], offsets[1:], columns, table, n_columns) for table in sums]

@@ -27,6 +27,10 @@ class Terms:
     edges: bool  # word 0 is the empty word, which n-grams see before and after each text
     lead: bool = False  # terms among a text's first 16, 32 and 64 count once more for each
 
+    def __post_init__(self) -> None:
+        self.words.index()
+        self.grams.index()
+
     def __len__(self) -> int:
         return self.first_gram + len(self.grams)
 

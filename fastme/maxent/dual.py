@@ -17,7 +17,7 @@ from fastme.arrays import aligned_zeros
 from fastme.maxent import _dual
 from fastme.maxent.problem import Problem, Solution
 from fastme.parallel import Workers, blocks
-from fastme.shards.matrix import Matrix
+from fastme.shards.matrix import IN_TURNS, Matrix
 from fastme.shards.packed import Shard
 from fastme.shards.store import Kept
 
@@ -77,7 +77,7 @@ def visit(
     costs = problem.costs[matrix.row_ids[shard]]
     own = Problem(None, costs[:0], problem.n_classes, costs, problem.intercept)
     state = duals[shard].get(mapped=False), weights
-    state, sums = matrix.call(shard, _sweep, own, state, order, kernel, args, only=order)
+    state, sums = matrix.call(shard, _sweep, own, state, order, kernel, args, only=IN_TURNS)
     duals[shard] = matrix.hold(state[0])
     return state[1], sums
 
@@ -91,12 +91,10 @@ def _sweep(
     kernel: Callable[..., Any],
     args: tuple[Any, ...],
 ) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray]:
-    problem, sums = replace(problem, rows=shard.rows), np.zeros(2)
-    some = shard.rows.take(order[:256]).sizes
-    row_work = (some.sum() // max(1, len(some)) + 16) * max(state[1].shape[1], 8)
-    for step in blocks(len(order), STEP_WORK // int(row_work)):
+    sums = np.zeros(2)
+    for rows, turn in shard.in_turns(order, STEP_WORK // max(state[1].shape[1], 8)):
         workers.stop_if_closing()
-        sums += kernel(problem, *state, order[step], *args) or 0
+        sums += kernel(replace(problem, rows=rows), *state, turn, *args) or 0
     return state, sums
 
 

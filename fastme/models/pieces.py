@@ -38,7 +38,7 @@ class Piece:
 
     def corpus(self, field: int) -> Corpus:
         words, word_offsets, ids, offsets = self.arrays[field]
-        return Corpus(Lexicon(words, word_offsets), ids, offsets)
+        return Corpus(Lexicon.listed(words, word_offsets), ids, offsets)
 
     def corpora(self) -> list[Corpus]:
         return [self.corpus(field) for field in range(len(self.arrays))]

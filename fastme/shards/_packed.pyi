@@ -1,8 +1,6 @@
-from typing import Any
-
 import numpy as np
 
 from fastme.arrays import Rows
 
 def pack(matrix: Rows, bits: int, out: np.ndarray) -> bool: ...
-def unpack(packed: Any, wanted: np.ndarray | None, matrix: Rows, first: int, at: int) -> int: ...
+def unpack(places: np.ndarray, order: np.ndarray, bits: int, matrix: Rows) -> None: ...

@@ -1,6 +1,11 @@
 """Sparse counts at four bytes an entry: the column in the low bits, the count above it."""
 
+from libc.string cimport memcpy
+
 include "../_dispatch.pxi"
+
+cdef extern from *:
+    void __builtin_prefetch(const void*) nogil
 
 
 def pack(matrix, int bits, out):
@@ -25,32 +30,33 @@ def pack(matrix, int bits, out):
     return not misfit
 
 
-def unpack(packed, wanted, matrix, int64_t first, int64_t at):
-    """Writes the rows of `packed` as those of `matrix` from `first`, their entries from `at`, and
-    returns where they end. A row that is not `wanted` (uint8, one a row; or None) is left empty."""
+def unpack(places, order, int bits, matrix):
+    """Fills the matrix with the rows `order` (int32). `places` (int64) has for each row its number
+    of entries, their address, and that of its values if they are kept apart, else 0."""
     cdef fm_rows rows = view_rows(matrix)
-    cdef const int64_t* offsets = longs(packed.offsets)
-    cdef const uint32_t* entries = <uint32_t*> address(packed.entries, cnp.NPY_UINT32)
-    cdef const float* wide = floats(packed.values)
-    cdef const uint8_t* is_wanted = octets(wanted)
-    cdef const uint32_t* entry
+    cdef const int64_t* place = longs(places)
+    cdef const int32_t* row = ints(order)
+    cdef const uint32_t* entries
     cdef int32_t* columns
     cdef float* values
-    cdef int bits = packed.bits
     cdef uint32_t mask = (1u << bits) - 1
-    cdef int64_t row, i, size, start, n_rows = len(packed.offsets) - 1
+    cdef int64_t i, j, size, at = 0, count = len(order)
     with nogil:
-        for row in range(n_rows):
-            start, size = offsets[row] - offsets[0], offsets[row + 1] - offsets[row]
-            if is_wanted and not is_wanted[first + row]:
-                size = 0
-            entry, columns, values = entries + start, rows.columns + at, rows.values + at
-            for i in range(size):
-                columns[i] = entry[i] & mask
-                values[i] = <int32_t> (entry[i] >> bits)
-            for i in range(size if wide else 0):
-                values[i] = wide[start + i]
-            rows.starts[first + row] = at
+        for i in range(count):
+            if i + 2 < count:
+                entries = <const uint32_t*> place[3 * <int64_t> row[i + 2] + 1]
+                for j in range(0, min(place[3 * <int64_t> row[i + 2]], 256), 16):
+                    __builtin_prefetch(entries + j)
+            j = 3 * <int64_t> row[i]
+            size, entries = place[j], <const uint32_t*> place[j + 1]
+            columns, values = rows.columns + at, rows.values + at
+            if place[j + 2]:
+                memcpy(values, <const float*> place[j + 2], 4 * size)
+            else:
+                for j in range(size):
+                    values[j] = <int32_t> (entries[j] >> bits)
+            for j in range(size):
+                columns[j] = entries[j] & mask
+            rows.starts[i] = at
             at += size
-            rows.ends[first + row] = at
-    return at
+            rows.ends[i] = at

@@ -11,13 +11,14 @@ from fastme.arrays import Rows
 from fastme.parallel import Workers, cut, offsets_of
 from fastme.shards.checkpoint import Checkpoint
 from fastme.shards.job import Handle, Job, Runs
-from fastme.shards.packed import Shard, unpacked
+from fastme.shards.packed import PackedShard, Shard
 from fastme.shards.store import Kept
 
 R = TypeVar("R")
 Step = tuple[Callable[..., None], Any]
 
 RUNS_A_SHARD = 32
+IN_TURNS = ...  # as `only`: the task reads its shard through `in_turns` alone
 
 
 @dataclass(eq=False)
@@ -116,9 +117,7 @@ class Matrix:
             shard_of[ids], place_of[ids] = shard, np.arange(len(ids))
         return shard_of, place_of
 
-    def call(
-        self, shard: int, task: Callable[..., R], *args: Any, only: np.ndarray | None = None
-    ) -> R:
+    def call(self, shard: int, task: Callable[..., R], *args: Any, only: Any = None) -> R:
         """The task on one shard and one thread. It promises to read `only` those rows."""
         if self.whole:
             return task(self.workers.fewer(1), self.whole, *args)
@@ -131,12 +130,12 @@ class Matrix:
         bound = [self._bound(i, task, args(i), None) for i in range(len(self.shards))]
         return [handle for handle, _ in self.job.keep(None, _unsummed, bound)]
 
-    def _bound(self, shard: int, task: Any, args: Any, only: np.ndarray | None) -> tuple[Any, ...]:
+    def _bound(self, shard: int, task: Any, args: Any, only: Any) -> tuple[Any, ...]:
         """A task of the job, and its arguments."""
         source = self.shards[shard]
         if isinstance(source, Shard):
             return task, source, *args
-        shape = self.sizes[shard], self.entries[shard], self.n_columns, only
+        shape = self.sizes[shard], self.n_columns, only
         functions, values = zip(*self.steps, strict=True) if self.steps else ((), ())
         return _on_packed, source, shape, functions, task, *values, *args
 
@@ -201,7 +200,14 @@ def _itself(workers: Workers, shard: Shard) -> Shard:
 def _on_packed(
     workers: Workers, parts: Any, shape: Any, steps: Any, task: Callable[..., R], *args: Any
 ) -> R:
-    shard = unpacked(parts, *shape)
-    for step, value in zip(steps, args, strict=False):
-        step(workers, shard, value)
+    def prepare(shard: Shard) -> None:
+        for step, value in zip(steps, args, strict=False):
+            step(workers, shard, value)
+
+    n_rows, n_columns, only = shape
+    shard: Any = PackedShard(parts, n_columns, prepare)
+    if len(shard.places) != n_rows:
+        raise ValueError("the input changed while the model was being trained")
+    if only is not IN_TURNS:
+        shard = shard.unpack(only)  # which lets go of the parts
     return task(workers, shard, *args[len(steps) :])

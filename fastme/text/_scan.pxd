@@ -20,6 +20,7 @@ cdef extern from "scan.h" nogil:
         int64_t count
 
     ctypedef struct fm_lexicon:
+        void* slots
         int32_t count
         fm_buffer bytes
         fm_buffer offsets
@@ -62,6 +63,7 @@ cdef class Texts:
 
 cdef class Lexicon:
     cdef fm_lexicon table
+    cdef make_room(self, offsets)
     cdef ids_of(self, const uint8_t* data, offsets, bint add)
 
 

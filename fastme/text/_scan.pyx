@@ -124,6 +124,29 @@ cdef class Lexicon:
         offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
         return Lexicon(np.frombuffer(b"".join(encoded), np.uint8), offsets)
 
+    @staticmethod
+    def listed(data, offsets):
+        """From `arrays()` of our own. Its hash table is made only if it is searched."""
+        cdef Lexicon self = Lexicon.__new__(Lexicon)
+        self.make_room(offsets)
+        if len(data):
+            memcpy(self.table.bytes.data, octets(data), len(data))
+        return self
+
+    cdef make_room(self, offsets):
+        if not (
+            fm_reserve(&self.table.offsets, offsets.nbytes, 0)
+            and fm_reserve(&self.table.bytes, offsets[-1] + FM_OVERREAD, 0)
+        ):
+            raise MemoryError()
+        memcpy(self.table.offsets.data, longs(offsets), offsets.nbytes)
+        self.table.count = len(offsets) - 1
+
+    def index(self):
+        """Makes the hash table, which C must not search without. The GIL guards it meanwhile."""
+        if not self.table.slots:
+            check(fm_lexicon_reserve(&self.table, self.table.count + 64))
+
     def arrays(self):
         """All the bytes (uint8), and where each word starts (int64, one more than the words)."""
         offsets = np.empty(len(self) + 1, np.int64)
@@ -144,6 +167,7 @@ cdef class Lexicon:
 
     cdef ids_of(self, const uint8_t* data, offsets, bint add):
         check_word_bytes(offsets[-1])
+        self.index()
         narrow, ids = offsets.astype(np.uint32), np.empty(len(offsets) - 1, np.int32)
         cdef uint32_t* bounds = <uint32_t*> address(narrow, cnp.NPY_UINT32)
         cdef fm_spans spans = fm_spans(data, bounds, bounds + 1, len(ids))
@@ -161,21 +185,19 @@ cdef class Lexicon:
 
     def take(self, ids):
         """A lexicon of these distinct words (int64), in this order."""
-        cdef Lexicon taken = Lexicon()
+        cdef Lexicon taken = Lexicon.__new__(Lexicon)
         cdef const int64_t* chosen = longs(ids)
         cdef int64_t i, length = 0, count = len(ids)
         cdef const uint8_t* word
         offsets = np.zeros(count + 1, np.int64)
         np.cumsum(np.diff(self.arrays()[1])[ids], out=offsets[1:])
-        data = np.zeros(offsets[-1] + FM_OVERREAD, np.uint8)
-        cdef uint8_t* out = octets(data)
+        taken.make_room(offsets)
+        cdef uint8_t* out = <uint8_t*> taken.table.bytes.data
         with nogil:
             for i in range(count):
                 word = fm_word(&self.table, chosen[i], &length)
                 memcpy(out, word, length)
                 out += length
-            check(fm_lexicon_reserve(&taken.table, count + 64))
-        taken.ids_of(octets(data), offsets, True)
         return taken
 
     def byte_order(self):
@@ -207,6 +229,7 @@ cdef class Lexicon:
         offsets = np.zeros(len(self) + 1, np.int64)
         cdef int64_t* offset = longs(offsets)
         cdef Scanner scratch = Scanner(0)
+        grams.index()
         cdef int64_t i, length = 0
         cdef const uint8_t* word
         with nogil:
@@ -242,6 +265,7 @@ cdef class Scanner:
 
     def __init__(self, int64_t expected_tokens):
         self.lexicon = Lexicon()
+        check(fm_lexicon_reserve(&self.lexicon.table, min(expected_tokens // 32, 40_000)))
         if not fm_reserve(&self.ids, 4 * expected_tokens, 0):
             raise MemoryError()
 
@@ -278,6 +302,21 @@ cdef class Scanner:
     def renumber(self, int64_t place, new_ids, out):
         """Fills `out` with the tokens from `place` on, each replaced by its entry in `new_ids`."""
         look_up(<int32_t*> self.ids.data + place, ints(new_ids), ints(out), len(out))
+
+
+def take_rows(corpus, rows, out, present):
+    """Copies the tokens of these rows (int64) to `out`, and sets present[word] (uint8) for each."""
+    cdef const int32_t* ids = ints(corpus.ids)
+    cdef const int64_t* offsets = longs(corpus.offsets)
+    cdef const int64_t* row = longs(rows)
+    cdef int32_t* target = ints(out)
+    cdef uint8_t* seen = octets(present)
+    cdef int64_t i, at, count = len(rows)
+    with nogil:
+        for i in range(count):
+            for at in range(offsets[row[i]], offsets[row[i] + 1]):
+                target[0], seen[ids[at]] = ids[at], 1
+                target += 1
 
 
 def translate(ids, new_ids, out):

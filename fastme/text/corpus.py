@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastme.arrays import runs
 from fastme.parallel import Scratch, Workers, cut, offsets_of
-from fastme.text._scan import Lexicon, Scanner, Texts, translate
+from fastme.text._scan import Lexicon, Scanner, Texts, take_rows, translate
 from fastme.text.tokenizer import Tokenizer
 
 SHARD_BYTES = 1 << 20
@@ -26,12 +25,12 @@ class Corpus:
 
     def take(self, rows: np.ndarray, edges: bool = False) -> "Corpus":
         """These rows, with only the words they hold, and under `edges` word 0."""
-        sizes = np.diff(self.offsets)[rows]
-        ids = self.ids[runs(self.offsets[rows], sizes)]
-        present = np.zeros(len(self.words), bool)
-        present[ids] = present[: int(edges)] = True
-        new_ids = np.cumsum(present, dtype=np.int32) - 1
-        return Corpus(self.words.take(np.flatnonzero(present)), new_ids[ids], offsets_of(sizes))
+        offsets = offsets_of(np.diff(self.offsets)[rows])
+        ids, present = np.empty(offsets[-1], np.int32), np.zeros(len(self.words), np.uint8)
+        present[: int(edges)] = 1
+        take_rows(self, np.ascontiguousarray(rows, np.int64), ids, present)
+        translate(ids, np.cumsum(present, dtype=np.int32) - 1, ids)
+        return Corpus(self.words.take(np.flatnonzero(present)), ids, offsets)
 
 
 def scan(

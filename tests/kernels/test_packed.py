@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastme.shards.packed import Packed, unpacked
+from fastme.shards.packed import Packed, PackedShard
 from tests.kernels import inputs
 from tests.reference import packed as twin
 
@@ -21,7 +21,7 @@ def test_rows_come_back_as_they_were(rng, values, n_columns):
     assert packed.values is not None if entries is None else packed.entries.tolist() == entries
     cut, only = rng.integers(len(rows) + 1), np.flatnonzero(rng.random(len(rows)) < 0.7)
     parts = [packed.run(0, cut), packed.run(cut, len(rows))]
-    found, unknown = unpacked(parts, len(rows), len(packed.entries), n_columns, only)
+    found, unknown = PackedShard(parts, n_columns).unpack(only.astype(np.int32))
     assert unknown.ravel().tolist() == list(range(len(rows)))
     for i, own in enumerate(map(slice, found.starts, found.ends)):
         assert list(zip(found.columns[own], found.values[own], strict=True)) == rows[i] * (
@@ -32,5 +32,5 @@ def test_rows_come_back_as_they_were(rng, values, n_columns):
 def test_offsets_past_32_bits():
     packed = Packed.of(inputs.rows_of([[(1, 2)], [(3, 4), (0, 1)]], 5), np.zeros((2, 1), "i4"))
     packed.offsets = packed.offsets + 2**33
-    found, _ = unpacked([packed.run(1, 2)], 1, 2, 5, None)
+    found, _ = PackedShard([packed.run(1, 2)], 5).unpack()
     assert (found.columns.tolist(), found.values.tolist()) == ([3, 0], [4, 1])
