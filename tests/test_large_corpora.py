@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import fastme
-from fastme.maxent import _dual
+from fastme.maxent import _dual, dual
 from fastme.models import default
 from fastme.models.pieces import sample_rows
 from fastme.shards import budget, matrix
@@ -53,6 +53,13 @@ def test_shards_learn_as_well_as_the_whole_even_when_sorted_by_label():
     whole = fit(TEXTS, LABELS, max_vocabulary="auto").score(*TEST)
     for data in (TEXTS, LABELS), scaling.corpus(by_label=True):
         assert fit(*data).score(*TEST) > whole - 0.02 > 0.7
+
+
+def test_more_blocks_for_very_many_shards_learn_as_well(monkeypatch):
+    two, copies, average = fit(TEXTS, LABELS).score(*TEST), set(), _dual.average
+    monkeypatch.setattr(dual, "SHARDS_A_BLOCK", 2)
+    monkeypatch.setattr(_dual, "average", lambda own, s: copies.add(len(own)) or average(own, s))
+    assert fit(TEXTS, LABELS).score(*TEST) > two - 0.02 and min(copies) > 2
 
 
 def test_the_vocabulary_keeps_the_terms_of_the_most_rows(monkeypatch):

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 
 from fastme.arrays import Rows
 from fastme.features import _class_counts, class_counts
+from fastme.features._class_counts import close_up
 from fastme.features.class_counts import count_by_class
 from fastme.maxent.problem import stride_of
 from tests.kernels import inputs
@@ -75,3 +76,16 @@ def test_add_log_ratios(simd, rng, width, n_classes):
     for first, last in ((0, width // 5), (width // 5, width)):
         _class_counts.add_log_ratios(counts, first, last, totals, scales, 0.5, weights)
     assert_allclose(weights, expected, atol=1e-5)
+
+
+@given(inputs.seeds, st.booleans())
+def test_close_up(rng, two):
+    first, second = rng.integers(2, size=(2, 3, 7)).astype(float)
+    total = first + second * two
+    expected = first[total != 0].tolist(), total[total != 0].tolist()
+    offsets, columns = np.zeros(4, np.int64), np.empty(22, np.int32)
+    close_up(first, second if two else None, offsets, columns)
+    assert np.diff(offsets).tolist() == np.count_nonzero(total, axis=1).tolist()
+    assert columns[: offsets[-1]].tolist() == np.nonzero(total)[1].tolist()
+    for table, values in zip((first, second)[: 1 + two], expected, strict=False):
+        assert table.ravel()[: offsets[-1]].tolist() == values

@@ -29,6 +29,20 @@ def test_rows_come_back_as_they_were(rng, values, n_columns):
         )
 
 
+@given(inputs.seeds, st.integers(1, 200))
+def test_turns_cover_the_order_with_prepared_rows(rng, most):
+    rows = [[(column, row + 1) for column in range(rng.integers(5))] for row in range(12)]
+    packed = Packed.of(inputs.rows_of(rows, 5), np.arange(12)[:, None])
+
+    def prepare(shard):
+        shard.rows.values += 100 * np.repeat(shard.unknown[:, 0], shard.rows.sizes)
+
+    order, met = rng.permutation(12).astype(np.int32)[:9], []
+    for matrix, turn in PackedShard([packed], 5, prepare).in_turns(order, most):
+        met += [matrix.values[matrix.starts[row] : matrix.ends[row]].tolist() for row in turn]
+    assert met == [[101 * row + 1] * len(rows[row]) for row in order]
+
+
 def test_offsets_past_32_bits():
     packed = Packed.of(inputs.rows_of([[(1, 2)], [(3, 4), (0, 1)]], 5), np.zeros((2, 1), "i4"))
     packed.offsets = packed.offsets + 2**33

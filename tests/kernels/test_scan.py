@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from fastme.parallel import Workers
 from fastme.text import corpus as corpus_module
 from fastme.text._scan import Lexicon
+from fastme.text.corpus import joined
 from fastme.text.tokenizer import Tokenizer
 from tests.kernels import inputs
 from tests.reference import scan as twin
@@ -58,3 +59,15 @@ def test_shards_merge_into_one_sorted_word_list(simd, monkeypatch, texts, edges)
     assert words == [""] * edges + sorted({token for row in rows for token in row})
     bounds = zip(corpus.offsets, corpus.offsets[1:], strict=False)
     assert [[words[i] for i in corpus.ids[start:end]] for start, end in bounds] == rows
+
+
+@given(st.lists(inputs.texts, min_size=1, max_size=5), inputs.seeds)
+def test_taken_and_joined_rows_are_as_if_scanned_alone(texts, rng):
+    rows, corpus = rng.integers(len(texts), size=3), inputs.scanned(texts)
+    expected = inputs.scanned([texts[row] for row in rows])
+    parts = [corpus.take(rows[:1]), corpus.take(rows[1:])]
+    for found in corpus.take(rows), joined(parts, inputs.INLINE):
+        assert found.words.words() == expected.words.words()
+        assert found.words.find(expected.words).tolist() == list(range(len(found.words)))
+        assert found.ids.tolist() == expected.ids.tolist()
+        assert found.offsets.tolist() == expected.offsets.tolist()
