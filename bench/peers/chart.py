@@ -6,10 +6,11 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
-from bench.peers.targets import PREDICTION, TRAINING
+from bench.peers.targets import PREDICTION, RATIOS, TRAINING
 
 PANELS = {  # by heading: the table, and its column of checks
-    "Training from raw text, against the fastest peer": (TRAINING, "Speed-up"),
+    "Training, against the fastest peer at any setting": (TRAINING, RATIOS[0]),
+    "Training, leaving out Vowpal Wabbit's 18-bit table": (TRAINING, RATIOS[1]),
     "Batch prediction, against fastText": (PREDICTION, "vs fastText"),
     "Batch prediction, against fasttext-new": (PREDICTION, "vs fasttext-new"),
 }

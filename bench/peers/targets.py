@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from statistics import geometric_mean
+from typing import Any
 
 from bench.peers import contenders, fasttext_new, sets
 from bench.peers.contenders import FASTTEXT_QUICK
@@ -11,6 +12,7 @@ from bench.report import Check, Row, Table
 
 TRAINING = "Training from raw text against the fastest peer, seconds"
 PREDICTION = "Predicting the test split against fastText and fasttext-new, seconds"
+RATIOS = "vs the fastest", "vs the fastest but 18 bits"
 OVER_FASTEST, OVER_FASTTEXT, OVER_FASTTEXT_NEW = 4, 10, 4
 ACCURACY_SLACK = 0.3  # points under the best peer on record
 
@@ -20,15 +22,15 @@ def targets(run: Run) -> Iterator[Table]:
         return
     large = [_training(run, dataset) for dataset in run.datasets(sets.LARGE)]
     short = [_training(run, dataset) for dataset in run.datasets(sets.SHORT)]
-    for row in large:
-        row["Speed-up"] = Check(row["Speed-up"], OVER_FASTEST)
     if short:
-        mean = Check(geometric_mean(row["Speed-up"] for row in short), OVER_FASTEST)
-        short.append({"Set": f"Short sets ({len(short)}), geometric mean", "Speed-up": mean})
+        means = {ratio: geometric_mean(row[ratio] for row in short) for ratio in RATIOS}
+        short.append({"Set": f"Short sets ({len(short)}), geometric mean", **means})
+    for row in large + short[-1:]:
+        row |= {ratio: Check(row[ratio], OVER_FASTEST) for ratio in RATIOS}
     note = (
-        "fastText and VW read text that was lower-cased, split and shuffled beforehand, untimed. "
-        "scikit-learn is left out of the large sets, where it is the slowest. There the target "
-        "is against VW at 24 bits; its default table of 18 bits is shown beside it."
+        "Each cell has the seconds and the accuracy. fastText and VW read text that was "
+        "lower-cased, split and shuffled beforehand, untimed. scikit-learn is left out of the "
+        "large sets, where it is the slowest."
     )
     yield Table(TRAINING, large + short, note)
 
@@ -40,24 +42,23 @@ def targets(run: Run) -> Iterator[Table]:
 
 def _training(run: Run, dataset: Dataset) -> Row:
     fasttext, small_vw = contenders.quickest(dataset)
-    peers = [fasttext, small_vw, contenders.SKLEARN_UNIGRAMS]
-    aside: Row = {}
-    if dataset.name in sets.LARGE:
-        peers = [*contenders.quickest(dataset, contenders.VW.bits)]
-        small = run.fit(dataset, small_vw)
-        aside = {"VW at 18 bits": small.seconds, "Accuracy at 18 bits": small.accuracy}
-    ours, fits = run.fit(dataset), {peer.name: run.fit(dataset, peer) for peer in peers}
-    name = min(fits, key=lambda name: fits[name].seconds)
+    peers: dict[str, Any] = {
+        "VW, 18 bits": small_vw,
+        "VW, 24 bits": contenders.quickest(dataset, contenders.VW.bits)[1],
+        fasttext.name: fasttext,
+    }
+    if dataset.name not in sets.LARGE:
+        peers["scikit-learn"] = contenders.SKLEARN_UNIGRAMS
+    ours, fits = run.fit(dataset), {name: run.fit(dataset, peer) for name, peer in peers.items()}
+    ratios = [fit.seconds / ours.seconds for fit in fits.values()]
     bar = sets.RECORDED_BEST_PEER[dataset.name] - ACCURACY_SLACK
     return {
         "Set": dataset.name,
         "fastme": ours.seconds,
-        "Fastest peer": name,
-        "Its time": fits[name].seconds,
-        "Speed-up": fits[name].seconds / ours.seconds,
         "Accuracy": ours.accuracy if run.rows else Check(ours.accuracy, bar, "{:.1f}"),
-        "Its accuracy": fits[name].accuracy,
-    } | aside
+        **{name: f"{fit.seconds:.3g}, {fit.accuracy:.1f}%" for name, fit in fits.items()},
+        **dict(zip(RATIOS, (min(ratios), min(ratios[1:])), strict=True)),
+    }
 
 
 def _prediction(run: Run, dataset: Dataset) -> Row:
