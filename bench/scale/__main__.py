@@ -7,37 +7,39 @@ import argparse
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from statistics import fmean
 
 from bench import corpora
 from bench.report import Check, Row, Table, describe_machine
 from bench.scale import corpus
 from bench.scale.fits import CLASSES, Fit, best
 from fastme.models import checks
+from fastme.shards import budget
 
 KYOTO = corpora.DATA / "kyoto_ja_en"
 
 
-def described(found: Fit, budget: int | None = None) -> Row:
-    peak = Check(found.peak, budget / 1e6, "{:,.0f}", at_most=True) if budget else found.peak
+def described(found: Fit, memory: int | None = None) -> Row:
+    peak = Check(found.peak, memory / 1e6, "{:,.0f}", at_most=True) if memory else found.peak
     return {"seconds": found.seconds, "peak MB": peak, "spilled MB": found.spilled} | {
         "accuracy %": round(found.accuracy, 2)
     }
 
 
 def growth(args: argparse.Namespace) -> Table:
-    rows, found = [], []
-    for size, budget in (
-        (args.size // 10, 10**9),
-        (args.size // 10, 2 * 10**9),
-        (args.size, 2 * 10**9),
-    ):
-        found.append(best(1 if size == args.size else 2, args.corpus(size), memory=budget))
-        rows.append(
-            {"text MB": size // 10**6, "rows": found[-1].rows, "budget MB": budget // 10**6}
-            | described(found[-1], budget)
-            | {f"{stage} s": seconds for stage, seconds in found[-1].stages.items()}
-        )
-    rows[2]["time against a tenth"] = Check(found[2].seconds / found[1].seconds, 12, at_most=True)
+    """A long run cannot pick a quiet moment, so it is set against the mean of runs around it."""
+    tenth, gigabyte = args.size // 10, 10**9
+    around = [(tenth, 2 * gigabyte)] * 2
+    runs = [(tenth, gigabyte), *around, (args.size, 2 * gigabyte), *around]
+    found = [best(1, args.corpus(size), memory=memory) for size, memory in runs]
+    rows = [
+        {"text MB": size // 10**6, "rows": own.rows, "budget MB": memory // 10**6}
+        | described(own, memory)
+        | {f"{stage} s": seconds for stage, seconds in own.stages.items()}
+        for (size, memory), own in zip(runs, found, strict=True)
+    ]
+    usual = fmean(own.seconds for run, own in zip(runs, found, strict=True) if run in around)
+    rows[3]["time against a tenth"] = Check(found[3].seconds / usual, 12, at_most=True)
     return Table("Ten times the data", rows)
 
 
@@ -48,7 +50,8 @@ def threads(args: argparse.Namespace) -> Table:
         ("kyoto", [KYOTO / "train.jsonl.gz"], "tgt"),
     ):
         if paths[0].exists():
-            one, two = (best(3, paths, text, threads=n, memory="2GB").seconds for n in (1, 2))
+            times = [best(1, paths, text, threads=n, memory="2GB").seconds for n in (1, 2) * 3]
+            one, two = min(times[::2]), min(times[1::2])
             rows.append({"corpus": name, "one s": one, "two s": two, "gain": Check(one / two, 1.7)})
     return Table("Two threads", rows)
 
@@ -58,9 +61,10 @@ def kyoto(args: argparse.Namespace) -> Table:
     rows, paths = [], [KYOTO / "train.jsonl.gz"]
     for most in "auto", 1_000_000:
         base = best(5, paths, "tgt", most)
+        least = budget.fixed_bytes(budget.scale_of(most), base.rows, 2)  # that keeps two threads
         for name, found in (
             ("in memory", base),
-            ("spilled", best(5, paths, "tgt", most, memory=1)),
+            ("spilled", best(5, paths, "tgt", most, memory=least)),
             ("Dask", best(1, paths, "tgt", most, "local")),
         ):
             ratio, moved = found.seconds / base.seconds, abs(found.accuracy - base.accuracy)

@@ -1,13 +1,13 @@
 """A training job whose shards lie on Dask workers.
 
 Workers hold only values that never change and that Dask can compute again from the input files.
-All state that changes, such as weights, goes to a task as an argument and comes back as its result.
+All state that changes, such as weights, is a task's argument, and the changed copy is its result.
 So the loss of a worker costs time and changes nothing.
 """
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any, TypeVar
@@ -20,7 +20,7 @@ import fastme
 from fastme.feed import Part
 from fastme.parallel import Workers
 from fastme.shards import files
-from fastme.shards.job import Handle, Job, Runs
+from fastme.shards.job import Call, Handle, Job, Runs
 
 R = TypeVar("R")
 
@@ -115,6 +115,13 @@ class ClusterJob(Job):
     def call(self, task: Callable[..., R], *args: Any, alone: bool = True) -> R:
         return self._result(self._submit(task, args, alone))
 
+    def relay(self, carried: Any, calls: Iterable[Call], on_result: Callable[[Any], None]) -> Any:
+        """The value goes from worker to worker, and comes back only at the end."""
+        for call in calls:
+            carried, result = self._items(self._submit(_on_copy, (*call, carried)), [(0,), (1,)])
+            on_result(self._result(result))
+        return self._result(carried) if _is_handle(carried) else carried
+
     def keep(
         self, name: str | None, task: Callable[..., tuple[Any, R]], args: Sequence[tuple[Any, ...]]
     ) -> list[tuple[Handle, R]]:
@@ -148,6 +155,11 @@ def _run(sealed: Box, *boxes: Any) -> Box:
         args[place] = [own.value for own in box] if isinstance(box, list) else _opened(box)
     with Workers(1 if alone else get_worker().state.nthreads) as workers:
         return Box(task(workers, *args))
+
+
+def _on_copy(workers: Workers, task: Callable[..., R], *args: Any) -> R:
+    """The last argument may be another task's result, which must stay as it is."""
+    return task(workers, *args[:-1], _boxed(*files.flatten(args[-1])).value)
 
 
 def _opened(value: Any) -> Any:

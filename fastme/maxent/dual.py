@@ -9,6 +9,7 @@ data, never from the number of threads, so the result does not depend on them.
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from fastme.arrays import aligned_zeros
 from fastme.maxent import _dual
 from fastme.maxent.problem import Problem, Solution
 from fastme.parallel import Workers, blocks
-from fastme.shards.matrix import IN_TURNS, Matrix
+from fastme.shards.matrix import Matrix
 from fastme.shards.packed import Shard
 from fastme.shards.store import Kept
 
@@ -29,7 +30,7 @@ LARGEST_COPY = 1 << 26  # floats; larger weights are not copied for a second blo
 COARSEST = 1e-2  # the largest change in a row's distribution that is ever left out
 MOST_BLOCKS = 16
 SHARDS_A_BLOCK = 128  # the least for which a third block and more are worth their damping
-LONGEST_ROUND = 4  # shards a block
+LONGEST_ROUND = 16  # shards a block
 
 Visit = tuple[int, np.ndarray]  # a shard, and the rows within it to sweep
 
@@ -67,35 +68,41 @@ def visit(
     problem: Problem,
     duals: list[Kept],
     weights: np.ndarray,
-    where: Visit,
+    visits: list[Visit],
     kernel: Callable[..., Any],
     *args: Any,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Runs a sweeping kernel on one shard and replaces its duals. Returns the new weights, which
-    may be the old ones changed, and the sum of the kernel's results."""
-    shard, order = where
-    costs = problem.costs[matrix.row_ids[shard]]
-    own = Problem(None, costs[:0], problem.n_classes, costs, problem.intercept)
-    state = duals[shard].get(mapped=False), weights
-    state, sums = matrix.call(shard, _sweep, own, state, order, kernel, args, only=IN_TURNS)
-    duals[shard] = matrix.hold(state[0])
-    return state[1], sums
+    """Runs a sweeping kernel on one shard after another, and replaces their duals. Returns the new
+    weights, which may be the old ones changed, and the sum of the kernel's results."""
+    total, shards = np.zeros(2), (shard for shard, _ in visits)
+
+    def stop(shard: int, order: np.ndarray) -> tuple[int, tuple[Any, ...]]:
+        costs = problem.costs[matrix.row_ids[shard]]
+        own = Problem(None, costs[:0], problem.n_classes, costs, problem.intercept)
+        return shard, (own, duals[shard].get(mapped=False), order, kernel, args)
+
+    def on_result(result: tuple[np.ndarray, np.ndarray]) -> None:
+        duals[next(shards)] = matrix.hold(result[0])
+        total[:] += result[1]
+
+    return matrix.relay(_sweep, weights, starmap(stop, visits), on_result), total
 
 
 def _sweep(
     workers: Workers,
     shard: Shard,
     problem: Problem,
-    state: tuple[np.ndarray, np.ndarray],
+    duals: np.ndarray,
     order: np.ndarray,
     kernel: Callable[..., Any],
     args: tuple[Any, ...],
-) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray]:
+    weights: np.ndarray,
+) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray]]:
     sums = np.zeros(2)
-    for rows, turn in shard.in_turns(order, STEP_WORK // max(state[1].shape[1], 8)):
+    for rows, turn in shard.in_turns(order, STEP_WORK // max(weights.shape[1], 8)):
         workers.stop_if_closing()
-        sums += kernel(replace(problem, rows=rows), *state, turn, *args) or 0
-    return state, sums
+        sums += kernel(replace(problem, rows=rows), duals, weights, turn, *args) or 0
+    return weights, (duals, sums)
 
 
 class DualAscent:
@@ -143,7 +150,7 @@ class DualAscent:
             order = visits[0][1]
             cuts = [len(order) * block // n_blocks for block in range(1, n_blocks)]
             return [[[(0, share)] for share in np.split(order, cuts)]]
-        size = n_blocks * min(LONGEST_ROUND, len(visits) // (8 * n_blocks) + 1)
+        size = n_blocks * min(LONGEST_ROUND, len(visits) // (4 * n_blocks) + 1)
         rounds = [visits[first : first + size] for first in range(0, len(visits), size)]
         return [[own[block::n_blocks] for block in range(n_blocks)] for own in rounds]
 
@@ -158,12 +165,9 @@ class DualAscent:
         kernel = _dual.sweep, n_blocks, negligible
 
         def sweep_block(visits: list[list[Visit]], block: int) -> np.ndarray:
-            total = np.zeros(2)
-            for where in visits[block]:
-                self.copies[block], sums = visit(
-                    matrix, self.problem, self.duals, self.copies[block], where, *kernel
-                )
-                total += sums
+            self.copies[block], total = visit(
+                matrix, self.problem, self.duals, self.copies[block], visits[block], *kernel
+            )
             return total
 
         sums = np.zeros(2)

@@ -85,9 +85,7 @@ def solve_labels(
             if turn == PASSES:
                 model = weights, problem.intercept
                 scores = matrix.by_row(scores_of, scored, model, alone=True)[:, : last - first]
-            for where in visits:
-                kernel = _dual.sweep_labels, COARSEST
-                weights, _ = visit(matrix, block, duals, weights, where, *kernel)
+            weights, _ = visit(matrix, block, duals, weights, visits, _dual.sweep_labels, COARSEST)
         positions, values = prune(weights[:-1], least)
         terms = positions // width
         labels = (positions - terms * width + first).astype(np.int32)

@@ -9,7 +9,7 @@ an argument of a task, alone or in a list, it is replaced by that value.
 import logging
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
@@ -24,6 +24,7 @@ from fastme.shards.store import Kept, Store
 
 R = TypeVar("R")
 Handle = Any
+Call = tuple[Any, ...]  # a task and its arguments
 Runs = list[tuple[int, int, int]]  # (which handle, first row, last row)
 
 log = logging.getLogger("fastme")
@@ -147,6 +148,14 @@ class Job(Workers):
         It may change its plain arguments, but only its result is sure to show that.
         """
         return task(self.fewer(1) if alone else self, *map(_resolved, args))
+
+    def relay(self, carried: Any, calls: Iterable[Call], on_result: Callable[[Any], None]) -> Any:
+        """Makes the calls in turn. Each task takes the carried value after its own arguments, may
+        change it, and returns it with a result. Returns that value as the last task left it."""
+        for call in calls:
+            carried, result = self.call(*call, carried)
+            on_result(result)
+        return carried
 
     def keep(
         self, name: str | None, task: Callable[..., tuple[Any, R]], args: Sequence[tuple[Any, ...]]

@@ -1,6 +1,6 @@
 """A count matrix in shards, and passes over them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -117,11 +117,29 @@ class Matrix:
             shard_of[ids], place_of[ids] = shard, np.arange(len(ids))
         return shard_of, place_of
 
-    def call(self, shard: int, task: Callable[..., R], *args: Any, only: Any = None) -> R:
+    def call(
+        self, shard: int, task: Callable[..., R], *args: Any, only: np.ndarray | None = None
+    ) -> R:
         """The task on one shard and one thread. It promises to read `only` those rows."""
         if self.whole:
             return task(self.workers.fewer(1), self.whole, *args)
         return self.job.call(*self._bound(shard, task, args, only))
+
+    def relay(
+        self,
+        task: Callable[..., tuple[Any, R]],
+        carried: Any,
+        stops: Iterable[tuple[int, tuple[Any, ...]]],
+        on_result: Callable[[R], None],
+    ) -> Any:
+        """`Job.relay` over these shards, each with its arguments. The task reads it `in_turns`."""
+        if self.whole:
+            for _, args in stops:
+                carried, result = self.call(0, task, *args, carried)
+                on_result(result)
+            return carried
+        calls = (self._bound(shard, task, args, IN_TURNS) for shard, args in stops)
+        return self.job.relay(carried, calls, on_result)
 
     def keep(
         self, task: Callable[..., Any], args: Callable[[int], tuple[Any, ...]]
