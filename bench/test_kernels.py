@@ -24,6 +24,7 @@ from fastme.maxent.dual import DualAscent
 from fastme.maxent.problem import Problem
 from fastme.models._holdout import blend_loss
 from fastme.parallel import Workers
+from fastme.shards.job import Job
 from fastme.shards.packed import Packed, PackedShard
 from fastme.text._scan import Lexicon
 from fastme.text.corpus import Corpus, scan
@@ -145,6 +146,12 @@ def test_add_counts(measure: Measure, problem: Problem) -> None:
 def test_pack(measure: Measure, counts: Rows) -> None:
     packed = measure(Packed.of, counts, np.zeros((len(counts), 1), np.int32))
     assert packed.values is None and len(packed.entries) == counts.sizes.sum()
+
+
+def test_map_a_shard(measure: Measure, counts: Rows) -> None:
+    with Job(memory=1) as job:
+        kept = job.store.keep(Packed.of(counts, np.zeros((len(counts), 1), np.int32)))
+        assert len(measure(kept.get).entries) == counts.sizes.sum()
 
 
 def test_unpack(measure: Measure, counts: Rows) -> None:

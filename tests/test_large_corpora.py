@@ -214,6 +214,15 @@ def test_a_full_disk_names_the_file_and_leaves_nothing(tmp_path):
     assert error.value.errno == errno.EFBIG and not os.listdir(tmp_path / "spill")
 
 
+def test_mapped_shards_hold_no_file_open():
+    with Job(memory=1) as job:
+        kept = [job.store.keep(np.full(9, i)) for i in range(50)]
+        before, values = len(os.listdir("/dev/fd")), [own.get() for own in kept]
+        assert len(os.listdir("/dev/fd")) == before
+        values[7][:] = -1
+        assert (values[8].tolist(), kept[7].get().tolist()) == ([8] * 9, [7] * 9)
+
+
 def test_what_a_killed_job_left_is_removed_by_the_next(tmp_path):
     with Job(memory=1) as running:
         kept = running.store.keep(np.arange(9))

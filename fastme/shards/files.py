@@ -1,7 +1,6 @@
 """Python values in files of the job's own, with their arrays laid out to be mapped back."""
 
 import io
-import mmap
 import os
 import pickle
 import zlib
@@ -12,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from fastme.arrays import CACHE_LINE, aligned_zeros
+from fastme.shards._mapping import Mapping
 
 
 def flatten(value: Any, pickler: Callable[..., Any] = pickle.Pickler) -> list[memoryview]:
@@ -51,7 +51,7 @@ def mapped(path: str, checksum: bool = False) -> list[memoryview]:
     """The chunks, which may be changed without changing the file."""
     with open(path, "rb") as file:
         size = os.fstat(file.fileno()).st_size
-        whole = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY) if size else b"")
+        whole = memoryview(Mapping(file, size) if size else b"")
     count, chunks = int.from_bytes(whole[8:16], "little"), []
     at = 16 + 8 * count
     for length in np.frombuffer(whole, np.int64, count, 16).tolist() if at <= size else ():
@@ -64,7 +64,7 @@ def mapped(path: str, checksum: bool = False) -> list[memoryview]:
 
 
 def copied(chunks: Sequence[Any]) -> list[memoryview]:
-    """For a value that will be held for long: a mapping keeps its file open."""
+    """For a value that will be held for long: a mapping keeps its file's room on disk."""
     copies = [aligned_zeros((len(chunk),), np.uint8).data for chunk in chunks]
     for copy, chunk in zip(copies, chunks, strict=True):
         np.frombuffer(copy, np.uint8)[:] = np.frombuffer(chunk, np.uint8)  # without the GIL

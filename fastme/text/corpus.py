@@ -75,7 +75,7 @@ def joined(corpora: Iterable[Corpus], workers: Workers, *, edges: bool = False) 
     words, found, parts = Lexicon(), [], []
     for corpus in corpora:
         found.append(words.find(corpus.words, add=True))
-        # A mapped array is copied, so as not to hold a file open for each.
+        # A mapped array is copied, so that the rest of its file can leave memory.
         parts.append((np.require(corpus.ids, requirements="O"), np.diff(corpus.offsets)))
     words, found = _numbered(words, found, edges, True)
     starts = offsets_of([len(ids) for ids, _ in parts])
