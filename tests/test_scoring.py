@@ -7,6 +7,7 @@ import os
 import random
 import resource
 import select
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -339,7 +340,9 @@ def test_another_share_reuses_the_scores(clf, corpus):
     ("header", "line", "threads"),
     [("", '{{"text": "{}"}}\n', 1), ("id,text\n", "1,{}\n", 2)],
 )
-def test_a_slow_pipe_is_answered_line_by_line(clf, header, line, threads):
+def test_a_slow_pipe_is_answered_line_by_line(clf, header, line, threads, request):
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell may ignore it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
     command, pipe = [*PREDICT, f"--threads={threads}"], subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, bufsize=0) as process:
         try:
