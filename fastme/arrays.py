@@ -38,6 +38,14 @@ def runs(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1])
 
 
+def largest(values: np.ndarray, count: int) -> np.ndarray:
+    """bool: marks the `count` largest, from 1 to all. Ties go to the earlier."""
+    least = np.partition(values, -count)[-count]
+    kept = values > least
+    kept[np.flatnonzero(values == least)[: count - kept.sum()]] = True
+    return kept
+
+
 @dataclass
 class Rows:
     """A sparse matrix whose row d is columns[starts[d]:ends[d]] with its values (csrc/rows.h)."""

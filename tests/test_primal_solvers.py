@@ -192,7 +192,7 @@ def test_transpose(simd, seed, valued, constant):
     rows, order = Rows.from_csr(matrix), np.random.default_rng(seed).permutation(9)[:6]
     if not valued:
         matrix.data[:], rows.values = 1, lines.ONES
-    columns = lines.transpose(lines.take(rows, order), constant)
+    columns = lines.transpose(rows.take(order), constant)
     if not len(columns.values):
         columns.values = np.ones(len(columns.columns), np.float32)
     wanted = [*matrix[order].toarray().T, *[np.full(6, constant)] * bool(constant)]

@@ -30,7 +30,7 @@ def _trainer(task: Reuters, settings: wmem.Settings, workers: Job) -> wmem_train
 def _matrix(trainer: wmem_training.Trainer, label: int) -> Any:
     """The values of the label's features, as SciPy CSR."""
     words, values = trainer.select(label)
-    rows = lines.transpose(lines.take(trainer.columns, words))
+    rows = lines.transpose(trainer.columns.take(words))
     return replace(rows, values=values[rows.columns]).to_csr(Workers(1), np.float64)
 
 

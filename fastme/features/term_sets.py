@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fastme.arrays import largest
 from fastme.features.class_counts import rows_with_term
 from fastme.features.counts import count_terms, first_columns
 from fastme.features.terms import Terms
@@ -44,11 +45,8 @@ def capped(
     for s in cut(np.sum([corpus.offsets for corpus in corpora], 0), COUNTED_TOKENS):
         own = [replace(corpus, offsets=corpus.offsets[s.start : s.stop + 1]) for corpus in corpora]
         frequencies += rows_with_term(count_terms(vocabularies, own, workers)[0], workers)
-    frequencies[edges], count = np.inf, most + len(edges)
-    least = np.partition(frequencies, -count)[-count]
-    kept = frequencies > least
-    kept[np.flatnonzero(frequencies == least)[: count - kept.sum()]] = True
-    return subset(vocabularies, kept)
+    frequencies[edges] = np.inf
+    return subset(vocabularies, largest(frequencies, most + len(edges)))
 
 
 def edge_columns(vocabularies: list[Terms]) -> list[int]:

@@ -38,7 +38,7 @@ class Examples:
         order = order[
             np.argsort(rows.sizes[order].clip(0, 2**15 - 1).astype(np.int16), kind="stable")
         ]
-        columns = lines.transpose(lines.take(rows, order), intercept)
+        columns = lines.transpose(rows.take(order), intercept)
         rows = lines.transpose(columns)
         bundles = lines.bundle(rows) if n_classes == 2 else None
         labels, costs = labels[order].astype(np.int32), costs[order].astype(np.float64)

@@ -19,11 +19,6 @@ def tasks(lines: Rows, stride: int = 1) -> list[slice]:
     return cut(offsets_of(lines.sizes + 8), TASK_WORK // -(-stride // 4))
 
 
-def take(lines: Rows, chosen: np.ndarray) -> Rows:
-    """Those lines, sharing the entries."""
-    return replace(lines, starts=lines.starts[chosen], ends=lines.ends[chosen])
-
-
 def bundle(lines: Rows) -> Bundles | None:
     """None unless the entries are ones and their columns fit 16 bits."""
     if len(lines.values) or lines.n_columns > 1 << 16:

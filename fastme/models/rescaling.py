@@ -11,9 +11,8 @@ from scipy.sparse import csr_matrix
 from scipy.special import log_expit, log_softmax
 
 from fastme.features.counts import count_terms
-from fastme.generative.sequences import runs
 from fastme.models.linear import LinearModel
-from fastme.parallel import Workers, offsets_of
+from fastme.parallel import Workers
 from fastme.text.corpus import Corpus
 
 MOST_ROWS, MOST_CELLS, MOST_TOKENS = 5000, 1 << 21, 1 << 21
@@ -45,12 +44,7 @@ def sample_of(corpora: list[Corpus], n_classes: int) -> list[Corpus]:
     n_rows, n_tokens = len(corpora[0]), sum(len(corpus.ids) for corpus in corpora)
     count = min(MOST_ROWS, MOST_CELLS // n_classes, MOST_TOKENS * n_rows // (n_tokens + 1))
     rows = np.random.default_rng(0).permutation(n_rows)[: max(count, FEWEST_ROWS)]
-    return [_take(corpus, rows) for corpus in corpora]
-
-
-def _take(corpus: Corpus, rows: np.ndarray) -> Corpus:
-    sizes = corpus.offsets[rows + 1] - corpus.offsets[rows]
-    return Corpus(corpus.words, corpus.ids[runs(corpus.offsets[rows], sizes)], offsets_of(sizes))
+    return [corpus.take(rows) for corpus in corpora]
 
 
 def _evidence(model: LinearModel, sample: list[Corpus], workers: Workers) -> np.ndarray:

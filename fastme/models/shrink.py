@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastme.arrays import largest
 from fastme.features.counts import first_columns
 from fastme.features.term_sets import edge_columns, subset
 from fastme.models import packing
@@ -41,11 +42,7 @@ class Weights(NamedTuple):
         """Ties go to the earlier."""
         if count >= len(self.values):
             return self
-        sizes = abs(self.values)
-        least = np.partition(sizes, -count)[-count]
-        chosen = sizes > least
-        chosen[np.flatnonzero(sizes == least)[: count - chosen.sum()]] = True
-        return self.take(chosen)
+        return self.take(largest(abs(self.values), count))
 
 
 def shrink(

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastme.arrays import Rows
+from fastme.arrays import Rows, largest
 from fastme.features.class_counts import Members
 from fastme.features.class_sums import sum_by_class
 from fastme.features.counts import count_terms, first_columns, keep_columns
@@ -107,11 +107,7 @@ class Trainer:
         inside[self.inside.columns[own]] = self.inside.counts[own]
         chi2 = _wmem.chi_square(inside, self.totals, inside.sum(), self.totals.sum())
         k = min(self.settings.n_features, len(chi2))
-        least = np.partition(chi2, -k)[-k]
-        kept = chi2 > least
-        if least > 0:
-            kept[np.flatnonzero(chi2 == least)[: k - kept.sum()]] = True
-        words = np.flatnonzero(kept)
+        words = np.flatnonzero(largest(chi2, k) & (chi2 > 0))
         return words, chi2[words] if self.settings.weighting == "chi2" else np.ones(len(words))
 
     def objective(
@@ -139,7 +135,7 @@ class Trainer:
         if self.sharded:
             terms |= {"binary": self.binary, "name": f"{name}-steps"}
             return words, ShardedObjective(self.matrix, words, *targets, **terms)
-        rows = lines.transpose(lines.take(self.columns, words))
+        rows = lines.transpose(self.columns.take(words))
         return words, Objective(rows, *targets, workers, **terms)
 
     def yes_no(self, label: int, workers: Workers) -> tuple[np.ndarray, Objective]:

@@ -8,7 +8,7 @@ from fastme.arrays import Rows
 from fastme.features._class_counts import group
 from fastme.parallel import Workers, offsets_of
 from fastme.selection import _selection
-from fastme.selection.postings import take, transpose
+from fastme.selection.postings import transpose
 from fastme.selection.scores import best_first, score_terms
 
 USUAL_LAMBDA = 0.5
@@ -38,7 +38,7 @@ def select_terms(
     if mmr_lambda is None or mmr_lambda == 1:
         return Picks(ranked[:k], scores[ranked[:k]], scores)
     members, bounds = group(labels, int(labels.max(initial=0)) + 1)
-    by_class = take(rows, members)
+    by_class = rows.take(members)
     order, gains = _selection.marginal_relevance(
         transpose(by_class, workers),
         labels[members],

@@ -11,7 +11,7 @@ import numpy as np
 from fastme.arrays import Rows
 from fastme.parallel import Workers
 from fastme.selection.graph import Graph
-from fastme.selection.postings import entries, take
+from fastme.selection.postings import entries
 
 USUAL_PHI = 0.4
 LOW_PHI = 0.1  # below it, a text's own words hardly count
@@ -27,8 +27,8 @@ def estimate_phi(
     """`contexts` is what `Graph.build` takes, for the same rows as `counts`."""
     step = max(HELD_EVERY, len(counts) // MOST_HELD)
     held = np.arange(len(counts)) % step == step - 1
-    graph = Graph.build(take(contexts, ~held), n_neighbors, workers, gamma)
-    rows = take(counts, held)
+    graph = Graph.build(contexts.take(~held), n_neighbors, workers, gamma)
+    rows = counts.take(held)
     tokens = rows.values[entries(rows)].astype(np.float64)
     # a and b share the divisor length - 1, which cancels; a lone token has a = b = 0.
     phi = maximize(tokens, (tokens - 1).clip(0), graph.support(rows, workers))

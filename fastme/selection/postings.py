@@ -38,11 +38,6 @@ def visits(rows: Rows, workers: Workers) -> np.ndarray:
     return offsets_of(sum(sizes))
 
 
-def take(rows: Rows, chosen: np.ndarray) -> Rows:
-    """A view of these rows."""
-    return Rows(rows.starts[chosen], rows.ends[chosen], rows.columns, rows.values, rows.n_columns)
-
-
 def entries(rows: Rows) -> np.ndarray:
     """The places of all entries, row by row, without the gaps."""
     return runs(rows.starts, rows.sizes)

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastme.arrays import Rows
+from fastme.arrays import Rows, runs
 from fastme.features.counts import Field
 from fastme.features.terms import Terms
-from fastme.generative.sequences import runs
 from fastme.text.corpus import Corpus
 
 
