@@ -38,9 +38,10 @@ def word_order_pairs():
     return pairs(400)
 
 
-def main():
+def text_models():
+    """By name, each fitted estimator and its queries."""
     classifier = fastme.TextClassifier
-    models = {
+    return {
         "linear": (classifier(threshold=0.4).fit(TEXTS, LABELS), QUERIES),
         "two-class": (classifier().fit(PAIRS, np.arange(6) < 2), PAIR_QUERIES),
         "multi-label": (classifier().fit(TEXTS, SETS), QUERIES),
@@ -54,9 +55,12 @@ def main():
         "ngram": (fastme.NgramClassifier(3).fit(PAIRS, LABELS), PAIR_QUERIES),
         "crmr": (fastme.CRMRVectorizer(5).fit(TEXTS, LABELS), QUERIES),
     }
+
+
+def main():
     folder = Path(__file__).parent / f"format{FORMAT_VERSION}"
     folder.mkdir(exist_ok=True)
-    for name, (estimator, queries) in models.items():
+    for name, (estimator, queries) in text_models().items():
         if (folder / f"{name}.fastme").exists():
             continue
         estimator.save(folder / f"{name}.fastme")
