@@ -78,5 +78,5 @@ def large(tasks: Tasks) -> Task:
 @pytest.fixture
 def sharded(large: Task, monkeypatch: pytest.MonkeyPatch) -> dict[str, int]:
     """Settings under which `large` is trained like a huge corpus: a sample, then shards."""
-    monkeypatch.setattr("fastme.shards.budget.LEAST_SCALE", 1)
+    monkeypatch.setattr("fastme.execution.budget.LEAST_SCALE", 1)
     return {"max_vocabulary": sum(len(text.split()) for text in large.train.texts) // 24}

@@ -8,10 +8,12 @@ from pathlib import Path
 from bench import corpora
 from bench.report import Check, Row, Table, progress
 from bench.timing import Repeats, seconds
+from fastme import checks
 from fastme.evaluation.probability import expected_calibration_error
-from fastme.models import checks, default, load_model
+from fastme.execution.threads import Workers
+from fastme.models import load_model
+from fastme.models.default import train as default
 from fastme.models.shrink import shrink
-from fastme.parallel import Workers
 from fastme.text.corpus import scan
 
 REPEATS = Repeats(runs=9, budget=2.0)

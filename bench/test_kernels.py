@@ -13,19 +13,19 @@ import pytest
 from bench.tasks import Measure, Tasks
 from fastme import _native
 from fastme.arrays import Rows
+from fastme.execution.job import Job
+from fastme.execution.packed import Packed, PackedShard
+from fastme.execution.threads import Workers
 from fastme.features._class_counts import add_counts
 from fastme.features.class_counts import count_by_class
-from fastme.features.counts import count_terms
+from fastme.features.counts import count_terms, to_csr
 from fastme.features.ngrams import find_ngrams
 from fastme.features.terms import Terms
 from fastme.features.weighting import Weighting
-from fastme.maxent._dual import score_rows
-from fastme.maxent.dual import DualAscent
-from fastme.maxent.problem import Problem
-from fastme.models._holdout import blend_loss
-from fastme.parallel import Workers
-from fastme.shards.job import Job
-from fastme.shards.packed import Packed, PackedShard
+from fastme.models.default._blend import blend_loss
+from fastme.solvers._dual import score_rows
+from fastme.solvers.dual import DualAscent
+from fastme.solvers.problem import Problem
 from fastme.text._scan import Lexicon
 from fastme.text.corpus import Corpus, scan
 from fastme.text.inputs import read_fields
@@ -157,4 +157,4 @@ def test_map_a_shard(measure: Measure, counts: Rows) -> None:
 def test_unpack(measure: Measure, counts: Rows) -> None:
     packed = Packed.of(counts, np.zeros((len(counts), 1), np.int32))
     shard = measure(PackedShard([packed], counts.n_columns).unpack)
-    assert (shard.rows.to_csr(ONE, np.float32) != counts.to_csr(ONE, np.float32)).nnz == 0
+    assert (to_csr(shard.rows, ONE, np.float32) != to_csr(counts, ONE, np.float32)).nnz == 0

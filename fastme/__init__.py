@@ -19,8 +19,10 @@ if TYPE_CHECKING:
     from fastme.estimators.text_classifier import TextClassifier as TextClassifier
     from fastme.estimators.tuning import tune as tune
     from fastme.estimators.vectorizer import Vectorizer as Vectorizer
-    from fastme.estimators.wmem import WeightedMaxEntClassifier as WeightedMaxEntClassifier
-    from fastme.io.files import Files as Files
+    from fastme.estimators.weighted_maxent import (
+        WeightedMaxEntClassifier as WeightedMaxEntClassifier,
+    )
+    from fastme.io.reading.files import Files as Files
     from fastme.scoring.files import predict_files as predict_files
 
 __version__ = "0.1.0.dev0"
@@ -28,7 +30,7 @@ __version__ = "0.1.0.dev0"
 _MODULES = {
     "CRMRVectorizer": "estimators.crmr",
     "ContextExpander": "estimators.context",
-    "Files": "io.files",
+    "Files": "io.reading.files",
     "MaxEnt": "estimators.maxent",
     "MixtureClassifier": "estimators.mixture",
     "MultinomialMixture": "estimators.clustering",
@@ -36,7 +38,7 @@ _MODULES = {
     "TermSelector": "estimators.selection",
     "TextClassifier": "estimators.text_classifier",
     "Vectorizer": "estimators.vectorizer",
-    "WeightedMaxEntClassifier": "estimators.wmem",
+    "WeightedMaxEntClassifier": "estimators.weighted_maxent",
     "load": "estimators.loading",
     "predict_files": "scoring.files",
     "term_scores": "estimators.selection",

@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from fastme.parallel import Workers, cut, offsets_of
-
 CACHE_LINE = 64
 SHARD_ENTRIES = 1 << 19
 
@@ -79,20 +77,43 @@ class Rows:
         values = np.ascontiguousarray(matrix.data, np.float32)
         return cls(offsets[:-1], offsets[1:], columns, values, matrix.shape[1])
 
-    def to_csr(self, workers: Workers, dtype: Any = np.float32) -> Any:
-        """A SciPy CSR matrix: a copy with the gaps closed."""
-        from scipy.sparse import csr_matrix
 
-        offsets = offsets_of(self.sizes)
-        columns, values = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], dtype)
-        gaps = (np.flatnonzero(self.starts[1:] != self.ends[:-1]) + 1).tolist()
-        runs = list(zip([0, *gaps], [*gaps, len(self)], strict=True)) if len(self) else []
+def cut(offsets: np.ndarray, size: Any) -> list[slice]:
+    """Splits rows into runs of about `size`, where row i spans offsets[i] to offsets[i + 1]."""
+    n_rows, total = len(offsets) - 1, int(offsets[-1] - offsets[0])
+    if total <= size:
+        return [slice(0, n_rows)]
+    marks = np.linspace(offsets[0], offsets[-1], int(-(-total // size)) + 1)[1:-1]
+    above = np.searchsorted(offsets, marks.astype(np.int64)).clip(1)
+    nearest = above - (marks - offsets[above - 1] < offsets[above] - marks)
+    bounds = sorted({0, n_rows, *nearest.tolist()})
+    return [slice(first, last) for first, last in zip(bounds, bounds[1:], strict=False)]
 
-        def copy(part: slice) -> None:
-            for first, last in runs[part]:
-                source = slice(self.starts[first], self.ends[last - 1])
-                columns[offsets[first] : offsets[last]] = self.columns[source]
-                values[offsets[first] : offsets[last]] = self.values[source]
 
-        workers.map(copy, cut(offsets[[0, *gaps, -1]], SHARD_ENTRIES))
-        return csr_matrix((values, columns, offsets), shape=(len(self), self.n_columns))
+def cut_coarsely(offsets: np.ndarray, least: int, threads: int) -> list[slice]:
+    """`cut` for tasks that each fill the start of their own room. Memory comes in 2 MB pages, so
+    the unused room costs nothing only if it lies in a few large gaps. The cuts depend on the
+    threads, so the tasks must not share a floating-point sum."""
+    share = int(offsets[-1] - offsets[0]) // (2 * threads) + 1
+    return cut(offsets, min(max(least, share), 16 * least))
+
+
+def blocks(total: int, size: int) -> list[slice]:
+    """Splits range(total) into equal runs of at most `size`."""
+    count = max(1, -(-total // max(1, size)))
+    return [slice(total * i // count, total * (i + 1) // count) for i in range(count)]
+
+
+def offsets_of(sizes: Any) -> np.ndarray:
+    """0 followed by the running total."""
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=offsets[1:])
+    return offsets
+
+
+def log_softmax(scores: np.ndarray) -> np.ndarray:
+    """Of each row. A vector holds the scores of the second of two classes."""
+    if scores.ndim == 1:
+        return -np.logaddexp(0, np.stack([scores, -scores], axis=1))
+    scores = scores - scores.max(axis=1, keepdims=True)
+    return scores - np.log(np.exp(scores).sum(axis=1, keepdims=True))

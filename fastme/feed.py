@@ -12,13 +12,13 @@ BATCH_BYTES = 8 << 20  # of text; what a feed aims at
 
 class Batch(NamedTuple):
     texts: Any  # an Arrow column, or a table with one column a field
-    marks: Any  # the rows' labels and weights, compact and picklable, for `Feed.targets`
+    labels: Any  # the rows' labels and weights, compact and picklable, for `Feed.targets`
 
 
 # A stretch of input that is read from start to end, such as one compressed file. It must pickle,
 # because another machine may read it. Its iterator does the work that has to be done in order, and
 # yields functions that do the rest, on any thread and possibly after the iterator has ended.
-Part = Callable[[], Iterator[Callable[[], Batch]]]
+InputSplit = Callable[[], Iterator[Callable[[], Batch]]]
 
 
 @dataclass
@@ -35,11 +35,11 @@ class Feed(ABC):
     """Rows in a fixed order. Where it cuts them into parts and batches changes no result."""
 
     @abstractmethod
-    def parts(self) -> Sequence[Part]: ...
+    def parts(self) -> Sequence[InputSplit]: ...
 
     @abstractmethod
-    def targets(self, marks: Sequence[Any]) -> Targets:
-        """From the marks of every batch, in order. What concerns all rows is checked here."""
+    def targets(self, batch_labels: Sequence[Any]) -> Targets:
+        """From the labels of every batch, in order. What concerns all rows is checked here."""
 
     @abstractmethod
     def identity(self) -> Any:

@@ -4,8 +4,8 @@ import numpy as np
 
 from fastme.evaluation import runs
 from fastme.evaluation.examples import Examples
+from fastme.execution.threads import Workers
 from fastme.models.base import TextModel
-from fastme.parallel import Workers
 from fastme.text.corpus import scan
 from fastme.text.tokenizer import Tokenizer
 

@@ -7,8 +7,8 @@ from functools import partial
 import pyarrow as pa
 
 from bench.scale.corpus import rows
+from fastme.execution import budget
 from fastme.feed import Batch, Feed, Targets
-from fastme.shards import budget
 
 VOCABULARY = 4000  # so the sample has 32,000 tokens, and a shard 12,000 entries
 
@@ -46,8 +46,8 @@ class ListFeed(Feed):
         cuts = [slice(at, at + self.part) for at in range(0, len(self.texts), self.part)]
         return [partial(_batches, self.texts[s], self.labels[s], self.batch) for s in cuts]
 
-    def targets(self, marks):
-        return Targets(pa.array([label for own in marks for label in own]))
+    def targets(self, batch_labels):
+        return Targets(pa.array([label for own in batch_labels for label in own]))
 
     def identity(self):
         return len(pickle.dumps(self.texts))

@@ -9,7 +9,8 @@ import pytest
 
 from fastme.cli import main
 from fastme.io import stream
-from fastme.models import default, load_model
+from fastme.models import load_model
+from fastme.models.default import train as default
 
 TOY = {"red apple": "007", "ripe pear": "007", "fast car": "NA", "old truck": "NA"}
 COMMAND = [sys.executable, "-m", "fastme"]

@@ -14,10 +14,10 @@ import pytest
 
 import fastme
 from fastme.cli import main
-from fastme.distributed.job import ClusterJob
-from fastme.maxent import label_blocks
-from fastme.models import joint_fit
-from fastme.shards import budget, matrix
+from fastme.execution import budget, matrix
+from fastme.execution.cluster_job import ClusterJob
+from fastme.models.default import joint_fit
+from fastme.solvers import label_blocks
 from tests import scaling
 from tests.scaling import ListFeed, arrays_of
 

@@ -12,7 +12,7 @@ from fastme.cli import main
 from fastme.evaluation import runs
 from fastme.evaluation.examples import Examples
 from fastme.evaluation.folds import assign_folds
-from fastme.models import ngram_training as ngram
+from fastme.models.ngram import train as ngram
 from fastme.text.tokenizer import Tokenizer
 
 TEXTS, LABELS = generate(300, 3, 40, 300)

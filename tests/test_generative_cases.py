@@ -120,6 +120,7 @@ def test_files_that_would_mislead_the_kernels_are_refused(make, tmp_path):
 
 def test_prediction_imports_no_scipy():
     code = (
-        "import sys, fastme.models.mixture, fastme.models.ngram; sys.exit('scipy' in sys.modules)"
+        "import sys, fastme.models.mixture.model, fastme.models.ngram.model;"
+        "sys.exit('scipy' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

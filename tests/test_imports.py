@@ -13,12 +13,12 @@ from tests.toy import fit
 
 PACKAGE = Path(fastme.__file__).parent
 LAYERS = [
-    "_native parallel progress feed",
+    "_native checks atomic feed",
     "arrays",
-    "shards",
+    "execution",
     "text",
     "features",
-    "selection maxent generative store",
+    "selection solvers generative store data",
     "models",
     "estimators distributed scoring io evaluation tuning",
     "cli",

@@ -14,8 +14,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fastme.io import _rows, records, stream
-from fastme.io.formats import inputs, open_source
+from fastme.io import _rows, stream
+from fastme.io.reading import records
+from fastme.io.reading.formats import inputs, open_source
 from fastme.io.source import ReadOptions
 from tests.reference import rows as reference
 

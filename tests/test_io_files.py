@@ -17,7 +17,8 @@ import xlsxwriter
 
 from fastme import Files
 from fastme.cli import main, options
-from fastme.io import files, stream
+from fastme.io import stream
+from fastme.io.reading import files
 
 ROWS = [{"text": f"row {i}", "label": "ab"[i % 2], "s": i / 400, "w": i % 3} for i in range(400)]
 TEXTS = [row["text"] for row in ROWS]
@@ -30,8 +31,10 @@ def write(name, rows):
 
 def read(feed, parts=None):
     batches = [parse() for part in parts or feed.parts() for parse in part()]
-    marks = pickle.loads(pickle.dumps([batch.marks for batch in batches]))
-    return [text for batch in batches for text in batch.texts.to_pylist()], feed.targets(marks)
+    batch_labels = pickle.loads(pickle.dumps([batch.labels for batch in batches]))
+    return [text for batch in batches for text in batch.texts.to_pylist()], feed.targets(
+        batch_labels
+    )
 
 
 @pytest.fixture(autouse=True)
@@ -63,7 +66,7 @@ def test_marks_are_small(monkeypatch):
     monkeypatch.setattr(stream, "BLOCK_BYTES", 1 << 20)
     write("a.jsonl.gz", ROWS * 20)
     [[parse]] = (list(part()) for part in Files("a.jsonl.gz").parts())
-    assert len(pickle.dumps(parse().marks)) < 2 * 8000
+    assert len(pickle.dumps(parse().labels)) < 2 * 8000
 
 
 def test_labels_are_settled_across_files(caplog):

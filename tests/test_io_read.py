@@ -13,11 +13,11 @@ import pyarrow.parquet
 import pytest
 import xlsxwriter
 
-from fastme.evaluation.labelled import Labelled
+from fastme.evaluation.labelled import LabelledFiles
 from fastme.io import stream
-from fastme.io.files import Files
-from fastme.io.formats import open_source
-from fastme.io.parts import Request
+from fastme.io.reading.files import Files
+from fastme.io.reading.formats import open_source
+from fastme.io.reading.splits import Request
 from fastme.io.source import ReadOptions
 
 WILD = Path(__file__).parents[2] / "shared" / "data" / "wild"
@@ -33,7 +33,7 @@ def delimited(rows=ROWS, **dialect):
 
 
 def read_dataset(paths, options, text=(), label=()):
-    return Labelled.read(Files.of(paths, Request(options, text, label))).data
+    return LabelledFiles.read(Files.of(paths, Request(options, text, label))).data
 
 
 def pairs(paths, text=(), label=(), **options):

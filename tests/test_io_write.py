@@ -10,10 +10,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
 
-from fastme.io import _members, parquet_writer
-from fastme.io.formats import open_source
+from fastme.io.reading.formats import open_source
 from fastme.io.source import ReadOptions
-from fastme.io.writers import Output, check_output, output_format, write_tables
+from fastme.io.writing import _members, parquet_writer
+from fastme.io.writing.writers import Output, check_output, output_format, write_tables
 from tests.reference import writing
 
 TEXTS = ["plain é", 'a "b",\tc\\\n', "\0\u2028", "=1+1", "007", "-5", None]

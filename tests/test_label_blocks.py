@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_matrix
 
 from fastme.arrays import Rows
-from fastme.maxent import _dual, _prune
-from fastme.maxent.problem import Problem
-from fastme.models.cutoffs import calibrate, logistic
+from fastme.models.default.cutoffs import calibrate, logistic
+from fastme.solvers import _dual, _prune
+from fastme.solvers.problem import Problem
 from tests.reference import label_blocks as reference
 
 

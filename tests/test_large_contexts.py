@@ -1,4 +1,4 @@
-"""The context graph, and word ranking, on a corpus that lies in pieces."""
+"""The context graph, and word ranking, on a corpus that lies in batches."""
 
 import json
 
@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fastme
-from fastme.arrays import Rows
+from fastme.arrays import Rows, offsets_of
 from fastme.cli import main
-from fastme.models import contexts
-from fastme.parallel import Workers, offsets_of
+from fastme.execution.threads import Workers
+from fastme.models.crmr import contexts
 from fastme.selection.links import Links
 from tests import scaling
 from tests.reference import selection as reference
@@ -70,8 +70,8 @@ def test_the_model_is_the_same_however_the_rows_arrive(kind, options, most, tmp_
 
 
 def test_every_labelled_row_of_a_large_corpus_counts_unless_its_weight_is_zero(monkeypatch):
-    found, find = [], contexts._of_pieces
-    monkeypatch.setattr(contexts, "_of_pieces", lambda *a: found.append(find(*a)) or found[-1])
+    found, find = [], contexts._of_batches
+    monkeypatch.setattr(contexts, "_of_batches", lambda *a: found.append(find(*a)) or found[-1])
     weights, feed = np.arange(len(TEXTS)) % 3, ListFeed(TEXTS, LABELS)
     plain = feed.targets
     feed.targets = lambda marks: type(plain(marks))(plain(marks).labels, weights)

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 import fastme
-from fastme.maxent import _dual, dual
-from fastme.models import default
-from fastme.models.pieces import sample_rows
-from fastme.shards import budget, matrix
-from fastme.shards.job import Job
+from fastme.data.token_batches import sample_rows
+from fastme.execution import budget, matrix
+from fastme.execution.job import Job
+from fastme.models.default import train as default
+from fastme.solvers import _dual, dual
 from tests import scaling
 from tests.scaling import VOCABULARY, ListFeed, arrays_of
 

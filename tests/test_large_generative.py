@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import fastme
+from fastme.execution.threads import Workers
 from fastme.generative import em, mixture, sharded_em
-from fastme.parallel import Workers
 from tests import scaling
 from tests.scaling import ListFeed, arrays_of
 

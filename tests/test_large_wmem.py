@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import fastme
-from fastme.maxent.sharded import ShardedObjective
-from fastme.shards import budget
+from fastme.execution import budget
+from fastme.solvers.primal.sharded import ShardedObjective
 from tests import scaling
 from tests.scaling import ListFeed, arrays_of
 

@@ -14,10 +14,13 @@ from scipy.sparse import csr_matrix
 
 import fastme
 from fastme import cli
+from fastme.data import labels
+from fastme.execution.threads import Workers
 from fastme.features import counts, ngrams
-from fastme.io import excel_writer, stream
-from fastme.models import labels, mixture_training, wmem_training
-from fastme.parallel import Workers
+from fastme.io import stream
+from fastme.io.writing import excel_writer
+from fastme.models.mixture import train as mixture_training
+from fastme.models.weighted_maxent import train as wmem_training
 from fastme.text._scan import LONGEST_TEXT, Lexicon
 from fastme.text.corpus import Corpus
 from tests.contract.subjects import ALL, CLASSIFIERS, each, outputs

@@ -13,7 +13,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fastme import MaxEnt, Vectorizer
-from fastme.models import softmax
+from fastme.models.matrix import maxent as softmax
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
 SOLVERS = ["dual", "lbfgs", "iis", "gis"]

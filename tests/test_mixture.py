@@ -12,11 +12,11 @@ from sklearn.utils.estimator_checks import check_estimator
 import fastme
 from bench.corpora import generate, load
 from fastme.arrays import Rows
+from fastme.execution.threads import Workers
 from fastme.generative import em, mixture
-from fastme.generative.em import Recipe, Run
-from fastme.generative.mixture import Labelled, Trainer
-from fastme.models.mixture import score
-from fastme.parallel import Workers
+from fastme.generative.em import EmSettings, Run
+from fastme.generative.mixture import LabelledCounts, Trainer
+from fastme.models.mixture.model import score
 from tests.reference import mixture as reference
 
 WORKERS = Workers(1)
@@ -29,15 +29,15 @@ def rows_of(dense):
 def labelled(dense, labels, weights=None):
     weights = np.ones(len(labels)) if weights is None else weights
     members = np.arange(len(labels), dtype=np.int32)
-    return Labelled(rows_of(dense), members, np.array(labels, np.int32), weights)
+    return LabelledCounts(rows_of(dense), members, np.array(labels, np.int32), weights)
 
 
 def one_step(dense, views):
     """The mixtures after one M-step of the first class from fixed responsibilities."""
-    dense, recipe = np.array(dense), Recipe(2, 1, 1, None, 0)
-    trainer = Trainer(labelled(dense, [0, 0, 1]), 2, np.array(views), recipe, WORKERS)
+    dense, em_settings = np.array(dense), EmSettings(2, 1, 1, None, 0)
+    trainer = Trainer(labelled(dense, [0, 0, 1]), 2, np.array(views), em_settings, WORKERS)
     problem, shares = trainer.problems[0], np.array([[0.75, 0.25], [0.25, 0.75]])
-    run, rows = Run(problem, recipe, WORKERS), problem.documents.rows
+    run, rows = Run(problem, em_settings, WORKERS), problem.documents.rows
     for share, start, end in zip(shares, rows.starts, rows.ends, strict=True):
         added = np.outer(rows.values[start:end], share)
         np.add.at(run.counts[0][:, :2], rows.columns[start:end], added)
@@ -79,8 +79,11 @@ def test_em_and_scoring_match_the_twin(simd, seed, n_components, sizes, epsilon)
     dense = rng.poisson(3 * rng.random(bounds[-1]) ** 4, (24, bounds[-1])).astype(float)
     dense[0] += 1  # every term occurs
     labels, weights = np.arange(24) % 3, rng.choice([0.5, 1, 3], 24)
-    recipe, data = Recipe(n_components, 2, 3, epsilon, seed), labelled(dense, labels, weights)
-    trainer = Trainer(data, 3, bounds, recipe, WORKERS, held_out=data)
+    em_settings, data = (
+        EmSettings(n_components, 2, 3, epsilon, seed),
+        labelled(dense, labels, weights),
+    )
+    trainer = Trainer(data, 3, bounds, em_settings, WORKERS, held_out=data)
     fits = trainer.solve()
     found = score([trainer.assemble(fits)], data.rows, WORKERS)
 
@@ -90,7 +93,7 @@ def test_em_and_scoring_match_the_twin(simd, seed, n_components, sizes, epsilon)
         bases = [reference.base(w @ a, weights @ b) for a, b in zip(own, views, strict=True)]
         lengths = dense[labels == c].sum(axis=1)
         length = w @ lengths / (w @ (lengths > 0) or 1)
-        expected, betas = [], [recipe.beta(t, length) for t in range(3)]
+        expected, betas = [], [em_settings.beta(t, length) for t in range(3)]
         for restart, fit in enumerate(fits[c]):
             start = seed * 1_000_003 + restart
             parameters = reference.fit(own, w, bases, n_components, betas, epsilon, start)

@@ -14,9 +14,10 @@ from sklearn.model_selection import cross_val_score
 
 import fastme
 from fastme.cli import main
-from fastme.features.counts import count_terms
-from fastme.models import default, per_label
-from fastme.parallel import Workers
+from fastme.execution.threads import Workers
+from fastme.features.counts import count_terms, to_csr
+from fastme.models.default import per_label
+from fastme.models.default import train as default
 from fastme.store import container
 from fastme.text.corpus import scan
 from fastme.text.inputs import read_fields
@@ -59,7 +60,7 @@ def test_probabilities_are_the_logistic_of_the_sparse_scores(simd):
         rows, unknown = count_terms(model.vocabularies, [corpus], workers)
         model.weighting.apply(rows, unknown, workers)
         weights = csr_matrix((model.weights, model.weight_labels, model.weight_offsets))
-        expected = expit((rows.to_csr(workers) @ weights).toarray() + model.bias)
+        expected = expit((to_csr(rows, workers) @ weights).toarray() + model.bias)
     np.testing.assert_allclose(classifier.predict_proba(texts), expected, atol=1e-5)
     np.testing.assert_allclose(np.exp(classifier.predict_log_proba(texts)), expected, atol=1e-5)
     [[(first, p), (second, q)]] = classifier.top_k(["k3 k7 w1"], 2)

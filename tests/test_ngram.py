@@ -8,10 +8,10 @@ from numpy.testing import assert_allclose
 
 import fastme
 from bench.corpora import generate
+from fastme.execution.threads import Workers
 from fastme.features.class_counts import count_by_class
 from fastme.features.counts import count_terms
 from fastme.generative import language_model
-from fastme.parallel import Workers
 from fastme.text.corpus import scan
 from fastme.text.tokenizer import Tokenizer
 from tests.reference.language_model import LanguageModel

@@ -13,7 +13,8 @@ from sklearn.exceptions import NotFittedError
 import fastme
 from bench.corpora import generate
 from fastme import MixtureClassifier, NgramClassifier
-from fastme.models import learners
+from fastme.models.bayes import partial_fit
+from fastme.models.ngram.partial_fit import NgramLearner
 from tests.scaling import arrays_of
 
 _TEXTS, _LABELS = generate(200, classes=3, mean_words=8, vocabulary=400)
@@ -32,7 +33,7 @@ BOTH = pytest.mark.parametrize("make", [NgramClassifier, partial(MixtureClassifi
 
 @pytest.fixture(autouse=True)
 def small_instalments(monkeypatch):
-    monkeypatch.setattr(learners, "LEAST_INSTALMENT", 300)
+    monkeypatch.setattr(partial_fit, "LEAST_BATCH_SIZE", 300)
 
 
 def in_batches(model, size, texts=PAIRS, labels=LABELS, weights=None):
@@ -76,14 +77,14 @@ def test_the_components_share_out_exactly_the_counts_of_their_class():
 
 
 def test_one_instalment_is_one_fit(monkeypatch):
-    monkeypatch.setattr(learners, "LEAST_INSTALMENT", 10**6)
+    monkeypatch.setattr(partial_fit, "LEAST_BATCH_SIZE", 10**6)
     expected = MixtureClassifier(3).fit(PAIRS, LABELS)
     assert arrays_of(in_batches(MixtureClassifier(3), 30)) == arrays_of(expected)
 
 
 def test_small_batches_are_not_each_added_to_the_sums(monkeypatch):
-    calls, add = [], learners.NgramLearner.add
-    monkeypatch.setattr(learners.NgramLearner, "add", lambda *a: calls.append(1) or add(*a))
+    calls, add = [], NgramLearner.add
+    monkeypatch.setattr(NgramLearner, "add", lambda *a: calls.append(1) or add(*a))
     model = in_batches(NgramClassifier(), 1)
     assert len(model.classes_) == 3
     assert len(calls) < 8 and len(model.increments_.waiting) < 8 and "model_" not in vars(model)

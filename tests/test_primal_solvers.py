@@ -10,13 +10,15 @@ from scipy.sparse import csr_matrix
 from scipy.sparse import random as sparse_random
 
 from fastme.arrays import Rows
-from fastme.maxent import gis, iis, lines, primal, sharded
-from fastme.maxent import objective as objective_module
-from fastme.maxent.objective import Objective
-from fastme.parallel import Workers
-from fastme.shards.job import Job
-from fastme.shards.matrix import Matrix
-from fastme.shards.packed import Packed
+from fastme.execution.job import Job
+from fastme.execution.matrix import Matrix
+from fastme.execution.packed import Packed
+from fastme.execution.threads import Workers
+from fastme.features.counts import to_csr
+from fastme.solvers.primal import gis, iis, lines, sharded
+from fastme.solvers.primal import objective as objective_module
+from fastme.solvers.primal import solve as primal
+from fastme.solvers.primal.objective import Objective
 from tests.reference import maxent_primal as reference
 
 seeds = st.integers(0, 2**32 - 1)
@@ -196,7 +198,7 @@ def test_transpose(simd, seed, valued, constant):
     if not len(columns.values):
         columns.values = np.ones(len(columns.columns), np.float32)
     wanted = [*matrix[order].toarray().T, *[np.full(6, constant)] * bool(constant)]
-    np.testing.assert_array_equal(columns.to_csr(Workers(1)).toarray(), wanted)
+    np.testing.assert_array_equal(to_csr(columns, Workers(1)).toarray(), wanted)
 
 
 @pytest.mark.parametrize("solver", primal.SOLVERS)
@@ -214,7 +216,7 @@ def test_shards_take_the_steps_of_the_whole(
     rows, own = Rows.from_csr(csr_matrix(counts)), counts[:, columns].clip(0, 1 if binary else 99)
     with Job(1) as job:
         packed = job.adopt(Packed.of(rows, np.zeros((90, 1), np.int32)))
-        matrix = Matrix.dealt(job, [packed], [rows.sizes], 8, 150)
+        matrix = Matrix.interleaved(job, [packed], [rows.sizes], 8, 150)
         assert len(matrix.shards) > 2
         whole, parts = (
             primal.solve(objective, solver, tol=None, max_iter=4)

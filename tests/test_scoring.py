@@ -21,8 +21,9 @@ from python_calamine import CalamineWorkbook
 
 import fastme
 from fastme import predict_files
-from fastme.io import excel_writer, stream
-from fastme.models.linear import LinearModel
+from fastme.io import stream
+from fastme.io.writing import excel_writer
+from fastme.models.default.model import LinearModel
 from fastme.scoring import merged
 
 TEXTS, LABELS = ["red apple", "ripe pear", "fast car", "old truck"], ["fruit"] * 2 + ["car"] * 2

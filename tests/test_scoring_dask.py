@@ -10,11 +10,11 @@ import pandas as pd
 import pytest
 
 import fastme
+from fastme import atomic
 from fastme.cli import main
 from fastme.distributed import frames
-from fastme.distributed.client import connect
+from fastme.execution.client import connect
 from fastme.scoring import files
-from fastme.store import atomic
 from tests.test_scoring import LABELS, TEXTS, contents, make_corpus
 
 SETS = [["a"], ["a", "b"], ["c"], []]

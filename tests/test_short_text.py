@@ -12,8 +12,8 @@ from bench.corpora import generate
 from bench.zhang import sets
 from fastme import TextClassifier
 from fastme.cli import main
-from fastme.models.blend import class_scores, fit_blend
-from fastme.models.context_terms import term_names
+from fastme.models.crmr.terms import term_names
+from fastme.models.default.blend import class_scores, fit_blend
 
 TOY = ["red apple", "ripe pear", "fast car", "old truck"], ["fruit", "fruit", "vehicle", "vehicle"]
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from fastme.models import checks
+from fastme import checks
 
 
 @pytest.mark.parametrize(

@@ -13,14 +13,15 @@ from hypothesis import strategies as st
 import fastme
 from bench.corpora import generate
 from fastme.cli import main
+from fastme.execution.threads import Workers
 from fastme.features.terms import Terms
-from fastme.models import load_model, packing
+from fastme.models import load_model
 from fastme.models.base import describe_fields, under
+from fastme.models.default import packing
 from fastme.models.explain import explain
 from fastme.models.shrink import shrink
-from fastme.models.sizes import file_size
-from fastme.parallel import Workers
 from fastme.store import container
+from fastme.store.sizes import file_size
 from fastme.text._scan import Lexicon
 from fastme.text.corpus import scan
 from tests.test_saved_models import FILES, FOLDER
@@ -87,7 +88,7 @@ def test_training_rows_bring_the_confidence_back(kind):
 
 @pytest.mark.parametrize("more", [{}, {"max_vocabulary": 1000}], ids=["whole", "large"])
 def test_the_estimator(more, tmp_path, monkeypatch):
-    monkeypatch.setattr("fastme.shards.budget.LEAST_SCALE", 1000)
+    monkeypatch.setattr("fastme.execution.budget.LEAST_SCALE", 1000)
     paths, (texts, labels) = [tmp_path / "a.fastme", tmp_path / "b.fastme"], task("classes", 1)
     for path, run in zip(paths, [{"n_jobs": 1}, {"checkpoint": tmp_path / "state"}], strict=True):
         clf = fastme.TextClassifier(max_size="9kB", **more, **run).fit(*task("classes", 0))

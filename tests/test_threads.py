@@ -12,8 +12,9 @@ from numpy.testing import assert_array_equal
 
 import fastme
 from bench.corpora import generate
-from fastme.maxent import _dual
-from fastme.parallel import Workers, blocks, cut, offsets_of
+from fastme.arrays import blocks, cut, offsets_of
+from fastme.execution.threads import Workers
+from fastme.solvers import _dual
 from fastme.text.corpus import SHARD_BYTES
 from tests.toy import file_bytes, fit
 

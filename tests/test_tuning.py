@@ -15,9 +15,9 @@ from sklearn.preprocessing import MultiLabelBinarizer
 
 import fastme
 from fastme.cli import main, tune
+from fastme.data import reading as intake
 from fastme.example import TEST, TRAIN
-from fastme.models import intake
-from fastme.shards import budget
+from fastme.execution import budget
 from fastme.tuning import metrics, search, trials
 from tests.toy import LABELS, TEXTS, file_bytes, fit
 

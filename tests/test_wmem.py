@@ -18,10 +18,11 @@ from sklearn.exceptions import ConvergenceWarning
 import fastme
 from bench import corpora, fragos
 from fastme import WeightedMaxEntClassifier as Classifier
+from fastme.execution.job import Job
 from fastme.feed import Targets
-from fastme.models import wmem, wmem_training
-from fastme.models._wmem import chi_square
-from fastme.shards.job import Job
+from fastme.models.weighted_maxent import model as wmem
+from fastme.models.weighted_maxent import train as wmem_training
+from fastme.models.weighted_maxent._scores import chi_square
 from tests.reference import wmem as reference
 
 TEXTS = ["red apple", "ripe pear", "fast car", "old truck"]

@@ -13,9 +13,9 @@ from bench.corpora import Split
 from bench.report import Check, Row, Table, progress
 from bench.timing import Repeats, seconds, timed
 from fastme.arrays import Rows
-from fastme.generative.em import Recipe
-from fastme.generative.mixture import Labelled, Trainer
-from fastme.parallel import Workers
+from fastme.execution.threads import Workers
+from fastme.generative.em import EmSettings
+from fastme.generative.mixture import LabelledCounts, Trainer
 
 REPEATS = Repeats(runs=3, budget=3.0)
 STEPS = 15
@@ -56,14 +56,14 @@ def _em_rows(train: Split) -> list[Row]:
     views = np.array([0, len(vectorizer.model_.vocabularies[0]), matrix.shape[1]])
     classes, labels = np.unique(train.labels, return_inverse=True)
     every, ones = np.arange(len(labels), dtype=np.int32), np.ones(len(labels))
-    data = Labelled(Rows.from_csr(matrix), every, labels.astype(np.int32), ones)
+    data = LabelledCounts(Rows.from_csr(matrix), every, labels.astype(np.int32), ones)
     rows = []
     for n in (10, 50):
         progress(f"EM, {n} components")
         peers = [SciPyClass(matrix[labels == c], views[1], n) for c in range(len(classes))]
         theirs = REPEATS.best(lambda peers=peers: sum(seconds(peer.step) for peer in peers))
         with Workers() as workers:
-            trainer = Trainer(data, len(classes), views, Recipe(n, 1, STEPS, None, 0), workers)
+            trainer = Trainer(data, len(classes), views, EmSettings(n, 1, STEPS, None, 0), workers)
             ours = REPEATS.best(lambda trainer=trainer: seconds(trainer.solve)) / STEPS
         rows.append(_row(f"One EM iteration, {n} components", "SciPy", ours, theirs, 4))
     return rows

@@ -11,12 +11,14 @@ from bench.fragos import scipy_scaling
 from bench.fragos.task import Reuters
 from bench.report import Check, Row, Table
 from bench.timing import Repeats, seconds, timed
+from fastme.execution.job import Job
+from fastme.execution.progress import silent
+from fastme.execution.threads import Workers
+from fastme.features.counts import to_csr
 from fastme.feed import Targets
-from fastme.maxent import lines
-from fastme.models import wmem, wmem_training
-from fastme.parallel import Workers
-from fastme.progress import silent
-from fastme.shards.job import Job
+from fastme.models.weighted_maxent import model as wmem
+from fastme.models.weighted_maxent import train as wmem_training
+from fastme.solvers.primal import lines
 
 NLTK_CATEGORY = "acq"
 
@@ -31,7 +33,7 @@ def _matrix(trainer: wmem_training.Trainer, label: int) -> Any:
     """The values of the label's features, as SciPy CSR."""
     words, values = trainer.select(label)
     rows = lines.transpose(trainer.columns.take(words))
-    return replace(rows, values=values[rows.columns]).to_csr(Workers(1), np.float64)
+    return to_csr(replace(rows, values=values[rows.columns]), Workers(1), np.float64)
 
 
 def _against_scipy(task: Reuters, solver: str, workers: Job) -> Row:

@@ -13,8 +13,8 @@ from bench import corpora
 from bench.report import Check, Row, Table, describe_machine
 from bench.scale import corpus
 from bench.scale.fits import CLASSES, Fit, best
-from fastme.models import checks
-from fastme.shards import budget
+from fastme import checks
+from fastme.execution import budget
 
 KYOTO = corpora.DATA / "kyoto_ja_en"
 

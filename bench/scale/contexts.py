@@ -10,7 +10,7 @@ import numpy as np
 
 import fastme
 from bench.corpora import Split, load
-from fastme.models.training_set import TrainingSet
+from fastme.data.training_set import TrainingSet
 
 LABELS_A_CLASS, DRAWS = 20, 3
 

@@ -17,8 +17,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 
-from fastme.models.checks import size
-from fastme.parallel import offsets_of
+from fastme.arrays import offsets_of
+from fastme.checks import size
 
 KNEE, TAIL_EXPONENT, LISTED = 10_000, 1.7, 60**3
 TOPICAL, MISLABELLED, MEAN_WORDS = 0.05, 0.05, 200

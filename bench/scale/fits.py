@@ -9,10 +9,10 @@ from bench import corpora
 from bench.report import progress
 from bench.scale import corpus
 from bench.timing import in_fresh_process, peak_megabytes, timed
-from fastme.distributed.client import connect
-from fastme.distributed.opening import open_job
-from fastme.io.files import Files
-from fastme.models import default
+from fastme.execution.client import connect
+from fastme.execution.opening import open_job
+from fastme.io.reading.files import Files
+from fastme.models.default import train as default
 
 CLASSES = 8
 

@@ -17,7 +17,7 @@ from bench.peers.sets import Dataset
 from bench.report import Check, Row
 from bench.timing import Repeats, seconds
 from bench.untuned.inputs import Shape
-from fastme.parallel import Workers
+from fastme.execution.threads import Workers
 from fastme.text.corpus import scan
 from fastme.text.inputs import read_fields
 from fastme.text.tokenizer import Tokenizer

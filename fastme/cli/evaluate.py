@@ -6,10 +6,10 @@ import os
 import sys
 from typing import TYPE_CHECKING
 
-from . import measuring, model_options, options
+from fastme.cli import measuring, model_options, options
 
 if TYPE_CHECKING:
-    from ..evaluation.result import Evaluation
+    from fastme.evaluation.result import Evaluation
 
 _folds = options.checked(int, lambda value: value >= 2, "a whole number from 2")
 
@@ -41,8 +41,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..evaluation import routing
-    from ..io.writers import check_output, output_format
+    from fastme.evaluation import routing
+    from fastme.io.writing.writers import check_output, output_format
 
     for path in filter(None, (args.report, args.review)):
         check_output(path, measuring.inputs(args))
@@ -73,8 +73,8 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _evaluate(args: argparse.Namespace) -> "Evaluation":
-    from ..evaluation.runs import evaluate
-    from ..models import load_model
+    from fastme.evaluation.runs import evaluate
+    from fastme.models import load_model
 
     if len(args.data) < (1 if args.class_files else 2):
         raise ValueError("give a model and then labelled data, or cross-validate with --folds 5")
@@ -92,9 +92,9 @@ def _evaluate(args: argparse.Namespace) -> "Evaluation":
 
 
 def _cross_validate(args: argparse.Namespace) -> "Evaluation":
-    from ..evaluation.runs import cross_validate
-    from ..progress import training_bar
-    from ..text.tokenizer import Tokenizer
+    from fastme.evaluation.runs import cross_validate
+    from fastme.execution.progress import training_bar
+    from fastme.text.tokenizer import Tokenizer
 
     if args.data and args.data[0].endswith(".fastme"):
         raise ValueError(f"--folds trains its own models; leave out {args.data[0]}")

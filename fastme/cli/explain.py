@@ -5,10 +5,10 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from . import options
+from fastme.cli import options
 
 if TYPE_CHECKING:
-    from ..scoring.job import ScoringJob
+    from fastme.scoring.job import ScoringJob
 
 USUAL_TERMS = 10
 
@@ -38,11 +38,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     import json
 
-    from ..models import load_model
-    from ..models.explain import explain, top_terms
-    from ..scoring.job import ScoringJob
-    from ..scoring.results import Results, Wanted
-    from .reasons import format_explanation, format_top_terms
+    from fastme.cli.reasons import format_explanation, format_top_terms
+    from fastme.models import load_model
+    from fastme.models.explain import explain, top_terms
+    from fastme.scoring.job import ScoringJob
+    from fastme.scoring.results import Results, Wanted
 
     model = load_model(args.model)
     results = Results(model, Wanted(score=args.label))
@@ -66,7 +66,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _names_a_file(argument: str) -> bool:
     """A mistyped file name should be reported, not explained."""
-    from ..io.paths import format_of, uncompressed_name
+    from fastme.io.paths import format_of, uncompressed_name
 
     name = uncompressed_name(argument)
     like_one = bool(format_of(name)) or name.endswith((".txt", ".json", "/", "/*"))
@@ -83,9 +83,9 @@ def _rows(job: "ScoringJob", args: argparse.Namespace) -> Iterator[tuple[str | N
             )
         yield tuple(args.data)
         return
-    from ..io.formats import inputs
-    from ..io.writers import Output
-    from ..scoring.job import Reading
+    from fastme.io.reading.formats import inputs
+    from fastme.io.writing.writers import Output
+    from fastme.scoring.job import Reading
 
     for path in inputs(args.data or ["-"], job.read):
         for parse in Reading(job, path, Output()).batches():

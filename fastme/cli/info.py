@@ -14,8 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     import json
 
-    from ..evaluation.table import printable
-    from ..models.summary import summarise
+    from fastme.cli.summary import summarise
+    from fastme.evaluation.table import printable
 
     summary = summarise(args.model)
     if args.json:

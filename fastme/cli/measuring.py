@@ -3,12 +3,12 @@
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from . import options
+from fastme.cli import options
 
 if TYPE_CHECKING:
-    from ..evaluation.labelled import Labelled
-    from ..evaluation.runs import Fit
-    from ..models.base import TextModel
+    from fastme.evaluation.labelled import LabelledFiles
+    from fastme.evaluation.runs import FitRows
+    from fastme.models.base import TextModel
 
 _precision = options.checked(float, lambda value: 0 < value < 1, "above 0 and below 1, as 0.95 is")
 
@@ -26,27 +26,27 @@ def add_routing(parser: argparse.ArgumentParser, help: str, required: bool = Fal
 
 def inputs(args: argparse.Namespace) -> list[str]:
     """Every file that an output must not replace."""
-    from ..io.paths import expand
+    from fastme.io.paths import expand
 
     others = [*args.out_of_scope, *getattr(args, "unlabeled", ())]
     return expand([*args.data, *(path for _, path in args.class_files), *others])
 
 
-def read(args: argparse.Namespace, model: "TextModel | None" = None) -> "Labelled":
+def read(args: argparse.Namespace, model: "TextModel | None" = None) -> "LabelledFiles":
     """The labelled rows, from the columns that `model` was trained on if there is one."""
-    from ..evaluation.labelled import Labelled
-    from ..io.columns import trained_columns
-    from ..io.files import Files
-    from ..io.parts import Request
+    from fastme.evaluation.labelled import LabelledFiles
+    from fastme.io.columns import trained_columns
+    from fastme.io.reading.files import Files
+    from fastme.io.reading.splits import Request
 
     trained = trained_columns(model) if model else {}
     weight = getattr(args, "weight", ())
     request = Request(options.read_options(args), args.text, args.label, (), weight, trained)
-    return Labelled.read(Files.of(args.data, request), model.multilabel if model else None)
+    return LabelledFiles.read(Files.of(args.data, request), model.multilabel if model else None)
 
 
-def out_of_scope(args: argparse.Namespace, rows: "Labelled") -> Any:
-    from ..io.unlabeled import read_unlabeled
+def out_of_scope(args: argparse.Namespace, rows: "LabelledFiles") -> Any:
+    from fastme.io.reading.unlabeled import read_unlabeled
 
     if not args.out_of_scope:
         return None
@@ -55,9 +55,11 @@ def out_of_scope(args: argparse.Namespace, rows: "Labelled") -> Any:
     return texts.rename_columns(names) if names else texts
 
 
-def trainer(rows: "Labelled", given: dict[str, Any], args: argparse.Namespace, **run: Any) -> "Fit":
+def trainer(
+    rows: "LabelledFiles", given: dict[str, Any], args: argparse.Namespace, **run: Any
+) -> "FitRows":
     """Trains on some of the rows, as `train` would on all."""
-    from .kinds import KINDS
+    from fastme.cli.kinds import KINDS
 
     args.columns = rows.data.columns
 
@@ -69,12 +71,12 @@ def trainer(rows: "Labelled", given: dict[str, Any], args: argparse.Namespace, *
     return fit
 
 
-def route(rows: "Labelled", given: dict[str, Any], args: argparse.Namespace) -> dict[str, Any]:
+def route(rows: "LabelledFiles", given: dict[str, Any], args: argparse.Namespace) -> dict[str, Any]:
     """The threshold for `train --precision`, by cross-validation on this machine."""
-    from ..distributed.opening import open_job
-    from ..evaluation.runs import route_by_folds
-    from ..progress import training_bar
-    from ..text.tokenizer import Tokenizer
+    from fastme.evaluation.runs import route_by_folds
+    from fastme.execution.opening import open_job
+    from fastme.execution.progress import training_bar
+    from fastme.text.tokenizer import Tokenizer
 
     def fit(some: Any) -> "TextModel":
         with open_job(args.threads, args.memory, None, None) as job:

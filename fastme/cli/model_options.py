@@ -5,8 +5,8 @@ import sys
 from collections.abc import Collection
 from typing import Any
 
-from . import options
-from .kinds import KINDS
+from fastme.cli import options
+from fastme.cli.kinds import KINDS
 
 _seed = options.checked(int, lambda value: 0 <= value < 2**32, "a whole number from 0 to 2^32 - 1")
 
@@ -49,7 +49,7 @@ def given(args: argparse.Namespace) -> dict[str, Any]:
 def continued(args: argparse.Namespace) -> tuple[dict[str, Any], dict[str, Any]]:
     """For --warm-start: `given`, with the earlier model's options where none is, and the trainer's
     `start`. It sets `args.model`, and `args.threshold` if that was not given."""
-    from ..models import load_model
+    from fastme.models import load_model
 
     model = load_model(args.warm_start)
     kind = {"linear": "maxent", "linear+ngram": "maxent", "wmem": "wmem"}.get(model.kind)

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ..io.files import Files
-    from ..io.source import ReadOptions
+    from fastme.io.reading.files import Files
+    from fastme.io.source import ReadOptions
 
 CRITERIA = ("df", "ig", "mi", "chi2", "ece", "mmr")
 _FORMATS = ("csv", "tsv", "jsonl", "json", "fasttext", "lines", "parquet", "xlsx")
@@ -117,8 +117,8 @@ def add_amounts(parser: argparse.ArgumentParser) -> None:
 
 def files(args: argparse.Namespace) -> "Files":
     """The training data, from DATA and the options of `add_input` and `add_amounts`."""
-    from ..io.files import Files
-    from ..io.parts import Request
+    from fastme.io.reading.files import Files
+    from fastme.io.reading.splits import Request
 
     *name, column = (args.soft_label or "").split("=", 1)
     score = [] if args.soft_label is None else [column]
@@ -127,7 +127,7 @@ def files(args: argparse.Namespace) -> "Files":
 
 
 def read_options(args: argparse.Namespace) -> "ReadOptions":
-    from ..io.source import ReadOptions
+    from fastme.io.source import ReadOptions
 
     return ReadOptions(
         format=args.format,

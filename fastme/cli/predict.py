@@ -2,7 +2,7 @@
 
 import argparse
 
-from . import options
+from fastme.cli import options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,8 +49,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..io.source import log
-    from ..scoring.files import predict_files
+    from fastme.io.source import log
+    from fastme.scoring.files import predict_files
 
     summary = predict_files(
         args.model,

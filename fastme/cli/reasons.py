@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from ..evaluation.table import cell_text, printable
+from fastme.evaluation.table import cell_text, printable
 
 LONGEST_TEXT, LONGEST_TERM = 200, 60
 

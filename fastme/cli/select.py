@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from . import options
+from fastme.cli import options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,10 +26,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..distributed.opening import open_job
-    from ..io.files import Files
-    from ..io.parts import Request
-    from ..models.ranking import Settings, rank_words
+    from fastme.execution.opening import open_job
+    from fastme.io.reading.files import Files
+    from fastme.io.reading.splits import Request
+    from fastme.models.crmr.ranking import Settings, rank_words
 
     criterion, weight = args.criterion, args.mmr_lambda
     if weight is not None and criterion not in (None, "ece", "mmr"):

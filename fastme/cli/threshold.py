@@ -4,8 +4,8 @@ import argparse
 import json
 import sys
 
-from . import measuring, options
-from .train import check_model_output
+from fastme.cli import measuring, options
+from fastme.cli.train import check_model_output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,8 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..evaluation import routing, runs
-    from ..models import load_model
+    from fastme.evaluation import routing, runs
+    from fastme.models import load_model
 
     check_model_output(args.output, measuring.inputs(args))
     model = load_model(args.model)

@@ -4,9 +4,9 @@ import argparse
 import sys
 from typing import Any
 
-from ..progress import training_bar
-from . import measuring, model_options, options
-from .kinds import KINDS
+from fastme.cli import measuring, model_options, options
+from fastme.cli.kinds import KINDS
+from fastme.execution.progress import training_bar
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,8 +34,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def check_model_output(path: str, inputs: list[str]) -> None:
-    from ..io.paths import format_of
-    from ..io.writers import check_output
+    from fastme.io.paths import format_of
+    from fastme.io.writing.writers import check_output
 
     check_output(path, inputs)
     if format_of(path):  # as after `train -o *.csv`
@@ -43,8 +43,8 @@ def check_model_output(path: str, inputs: list[str]) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..distributed.opening import open_job
-    from ..io.paths import expand
+    from fastme.execution.opening import open_job
+    from fastme.io.paths import expand
 
     given, start = (
         model_options.continued(args) if args.warm_start else (model_options.given(args), {})
@@ -61,10 +61,10 @@ def run(args: argparse.Namespace) -> None:
     data: tuple[Any, Any] = files, None
     routing, weights = None, {}
     if args.precision:
-        from ..evaluation.labelled import Labelled
-        from ..evaluation.routing import describe, install
+        from fastme.evaluation.labelled import LabelledFiles
+        from fastme.evaluation.routing import describe, install
 
-        rows = Labelled.read(files)
+        rows = LabelledFiles.read(files)
         routing = measuring.route(rows, given, args)
         if files.identity() is None:  # a pipe can be read only once
             data, weights = (rows.data.texts, rows.data.targets()), {"sample_weight": rows.weights}

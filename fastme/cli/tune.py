@@ -6,9 +6,9 @@ import shlex
 import sys
 from typing import Any
 
-from ..progress import training_bar
-from . import model_options, options
-from .kinds import maxent
+from fastme.cli import model_options, options
+from fastme.cli.kinds import maxent
+from fastme.execution.progress import training_bar
 
 _seconds = options.checked(float, lambda value: 0 < value < float("inf"), "a positive number")
 _METRICS = ("accuracy", "micro_f1", "macro_f1", "log_loss")
@@ -43,12 +43,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from dataclasses import replace
 
-    from ..distributed.opening import open_job
-    from ..io.files import Files
-    from ..io.parts import Request
-    from ..tuning.result import arguments
-    from ..tuning.search import tune
-    from .train import check_model_output
+    from fastme.cli.train import check_model_output
+    from fastme.execution.opening import open_job
+    from fastme.io.reading.files import Files
+    from fastme.io.reading.splits import Request
+    from fastme.tuning.result import arguments
+    from fastme.tuning.search import tune
 
     given, files, validation = model_options.given(args), options.files(args), None
     if args.validation:

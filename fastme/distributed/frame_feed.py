@@ -10,12 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastme.feed import BATCH_BYTES, Batch, Feed, Part, Targets
-from fastme.parallel import blocks
+from fastme.arrays import blocks
+from fastme.feed import BATCH_BYTES, Batch, Feed, InputSplit, Targets
 
 
 class Partition:
-    """A Part that is called with the values of `inputs`, which the job takes from it."""
+    """An InputSplit that is called with the values of `inputs`, which the job takes from it."""
 
     def __init__(self, roles: list[str], inputs: list[Any]) -> None:
         self.roles, self.inputs = roles, inputs
@@ -30,10 +30,12 @@ class Partition:
                 )
         table = pa.table({str(name): _arrow(own) for name, own in _columns(texts).items()})
         table = table.cast(pa.schema((name, pa.large_string()) for name in table.column_names))
-        marks = {role: _marks(column) for role, column in zip(self.roles, others, strict=True)}
+        batch_labels = {
+            role: _marks(column) for role, column in zip(self.roles, others, strict=True)
+        }
         for rows in blocks(len(table), len(table) * BATCH_BYTES // max(1, table.nbytes)):
             own = table[rows] if table.num_columns > 1 else table[0][rows]
-            yield partial(Batch, own, marks if rows.start == 0 else None)
+            yield partial(Batch, own, batch_labels if rows.start == 0 else None)
 
 
 class FrameFeed(Feed):
@@ -51,7 +53,7 @@ class FrameFeed(Feed):
                     "take them from one DataFrame"
                 )
 
-    def parts(self) -> Sequence[Part]:
+    def parts(self) -> Sequence[InputSplit]:
         columns = [self.texts, *self.given.values()]
         delayed = [
             own for row in zip(*(c.to_delayed() for c in columns), strict=True) for own in row
@@ -59,9 +61,9 @@ class FrameFeed(Feed):
         futures, roles = self.client.compute(delayed), list(self.given)
         return [Partition(roles, futures[s]) for s in blocks(len(futures), len(columns))]
 
-    def targets(self, marks: Sequence[Any]) -> Targets:
+    def targets(self, batch_labels: Sequence[Any]) -> Targets:
         def whole(role: str) -> dict[Any, pa.ChunkedArray]:
-            tables = [own[role] for own in marks if own and role in own]
+            tables = [own[role] for own in batch_labels if own and role in own]
             if not tables:
                 return {}
             table = pa.concat_tables(tables, promote_options="permissive")

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..models.base import TextModel
-from ..scoring.files import as_model
+from fastme.models.base import TextModel
+from fastme.scoring.files import as_model
 
 
 def predict(model: Any, texts: Any) -> Any:

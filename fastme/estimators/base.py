@@ -9,12 +9,12 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
-from fastme.distributed.opening import is_dask, open_job, usual_scheduler
+from fastme import checks
 from fastme.estimators.measuring import MeasuringMixin
-from fastme.models import checks
+from fastme.execution.opening import is_dask, open_job, usual_scheduler
+from fastme.execution.progress import training_bar
 from fastme.models import explain as explanations
 from fastme.models.base import Model, TextModel
-from fastme.progress import training_bar
 
 
 class TextEstimator(BaseEstimator):

@@ -8,8 +8,8 @@ from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.exceptions import ConvergenceWarning
 
 from fastme.estimators.matrix_input import as_csr
-from fastme.models import clustering
-from fastme.models.mixture_training import Settings
+from fastme.models.matrix import clustering
+from fastme.models.mixture.train import Settings
 
 
 class MultinomialMixture(DensityMixin, BaseEstimator):

@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fastme.estimators.matrix_input import as_csr
-from fastme.models import selection
+from fastme.models.matrix import selection
 
 
 class ContextExpander(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import TransformerMixin
 
-from fastme.distributed.opening import open_job
 from fastme.estimators.base import TextEstimator
-from fastme.models import context_terms, crmr
+from fastme.execution.opening import open_job
+from fastme.models.crmr import model as crmr
+from fastme.models.crmr import terms as context_terms
 from fastme.text.tokenizer import Split
 
 

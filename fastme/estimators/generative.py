@@ -7,10 +7,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
-from fastme.distributed.opening import open_job
 from fastme.estimators.base import TextClassifierBase
+from fastme.execution.opening import open_job
 from fastme.models.base import TextModel
-from fastme.models.increments import Increments, Learner
+from fastme.models.bayes.partial_fit import Learner, PartialFitState
 
 
 class GenerativeClassifier(TextClassifierBase):
@@ -41,7 +41,7 @@ class GenerativeClassifier(TextClassifierBase):
         settings = {k: v for k, v in self.get_params(deep=False).items() if k not in where}
         learner = self._learner.of(settings)
         with open_job(self.n_jobs, self.memory) as job:
-            earlier = earlier or Increments(learner)
+            earlier = earlier or PartialFitState(learner)
             self.increments_ = earlier.add(learner, X, y, classes, sample_weight, job)
         self.__dict__.pop("model_", None)
         return self

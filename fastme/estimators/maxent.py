@@ -8,8 +8,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import column_or_1d
 
+from fastme.arrays import log_softmax
 from fastme.estimators.matrix_input import as_csr
-from fastme.models import softmax
+from fastme.models.matrix import maxent as softmax
 
 
 class MaxEnt(ClassifierMixin, BaseEstimator):
@@ -112,7 +113,7 @@ class MaxEnt(ClassifierMixin, BaseEstimator):
         return softmax.decision_scores(X, self.coef_, self.intercept_, self.n_jobs)
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
-        return softmax.log_softmax(self.decision_function(X))
+        return log_softmax(self.decision_function(X))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         return np.exp(self.predict_log_proba(X))

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.base import clone
 
+from fastme import checks
 from fastme.evaluation import routing, runs
 from fastme.evaluation.examples import Examples
 from fastme.evaluation.result import Evaluation
 from fastme.feed import Feed
-from fastme.models import checks
 from fastme.models.base import TextModel
 from fastme.text.tokenizer import Split, Tokenizer
 
@@ -18,20 +18,20 @@ def _read(X: Any, y: Any, reader: TextModel | Tokenizer) -> tuple[Examples, np.n
     """The examples, and the weights that their files give them."""
     if not isinstance(X, Feed):
         return Examples.read(X, y, reader), None
-    from fastme.evaluation.labelled import Labelled
-    from fastme.io.files import Files
+    from fastme.evaluation.labelled import LabelledFiles
+    from fastme.io.reading.files import Files
 
     if y is not None or not isinstance(X, Files):
         raise TypeError("pass either texts and their labels, or fastme.Files alone")
-    rows = Labelled.read(X, reader.multilabel if isinstance(reader, TextModel) else None)
+    rows = LabelledFiles.read(X, reader.multilabel if isinstance(reader, TextModel) else None)
     return rows.examples(reader), rows.weights
 
 
 def _texts(given: Any) -> Any:
     if not isinstance(given, Feed):
         return given
-    from fastme.io.dataset import read_texts
-    from fastme.io.files import Files
+    from fastme.io.reading.dataset import read_texts
+    from fastme.io.reading.files import Files
 
     return read_texts(given.without_labels())[0] if isinstance(given, Files) else given
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from fastme.estimators.generative import GenerativeClassifier
-from fastme.models import mixture_training
-from fastme.models.learners import MixtureLearner
+from fastme.models.mixture import train as mixture_training
+from fastme.models.mixture.partial_fit import MixtureLearner
 from fastme.text.tokenizer import Split
 
 

@@ -4,8 +4,8 @@ import os
 from typing import Any
 
 from fastme.estimators.generative import GenerativeClassifier
-from fastme.models import ngram_training
-from fastme.models.learners import NgramLearner
+from fastme.models.ngram import train as ngram_training
+from fastme.models.ngram.partial_fit import NgramLearner
 from fastme.text.tokenizer import Split
 
 

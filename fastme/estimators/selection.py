@@ -9,9 +9,9 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from fastme.estimators.matrix_input import as_csr
-from fastme.models import selection
-from fastme.models.matrices import checked_rows
-from fastme.parallel import Workers
+from fastme.execution.threads import Workers
+from fastme.models.matrix import selection
+from fastme.models.matrix.rows import checked_rows
 
 
 def term_scores(

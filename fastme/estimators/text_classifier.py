@@ -3,7 +3,8 @@
 from typing import Any
 
 from fastme.estimators.base import TextClassifierBase
-from fastme.models import context_terms, default
+from fastme.models.crmr import terms as context_terms
+from fastme.models.default import train as default
 from fastme.text.tokenizer import Split
 
 

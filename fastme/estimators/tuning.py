@@ -5,10 +5,11 @@ import time
 from dataclasses import replace
 from typing import Any
 
-from fastme.distributed.opening import is_dask, open_job
+from fastme import checks
 from fastme.estimators.text_classifier import TextClassifier
-from fastme.models import checks, default
-from fastme.progress import training_bar
+from fastme.execution.opening import is_dask, open_job
+from fastme.execution.progress import training_bar
+from fastme.models.default import train as default
 from fastme.tuning import search
 from fastme.tuning.deadline import Clock
 from fastme.tuning.result import arguments

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import TransformerMixin
 
 from fastme.estimators.base import TextEstimator
-from fastme.models import vectorizer
+from fastme.models.vectorizer import model as vectorizer
 from fastme.text.tokenizer import Split
 
 

@@ -1,8 +1,8 @@
 """Measures of a classifier's quality. The functions named here work on NumPy arrays."""
 
-from .counts import confusion_matrix, precision_recall_f1
-from .probability import binary_log_loss, expected_calibration_error, log_loss
-from .ranking import average_precision, break_even_point, precision_at_k
+from fastme.evaluation.counts import confusion_matrix, precision_recall_f1
+from fastme.evaluation.probability import binary_log_loss, expected_calibration_error, log_loss
+from fastme.evaluation.ranking import average_precision, break_even_point, precision_at_k
 
 __all__ = [
     "average_precision",

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .counts import percent
-from .markup import Markup, short, tag
-from .routing import Curve
-from .table import cell_text
+from fastme.evaluation.counts import percent
+from fastme.evaluation.markup import Markup, short, tag
+from fastme.evaluation.routing import Curve
+from fastme.evaluation.table import cell_text
 
 MATRIX_CLASSES = 20
 _LEFT, _TOP, _WIDTH, _HEIGHT = 54, 12, 350, 220

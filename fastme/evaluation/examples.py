@@ -7,19 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from ..models.base import TextModel
-from ..models.label_sets import (
+from fastme.arrays import offsets_of
+from fastme.data.label_sets import (
     LabelSets,
     as_rows,
     decode_label_sets,
     encode_label_sets,
     is_multilabel,
 )
-from ..models.labels import encode_labels
-from ..parallel import Workers, offsets_of
-from ..text.corpus import scan
-from ..text.inputs import Fields, column_names, read_fields, split_columns
-from ..text.tokenizer import Tokenizer, is_missing
+from fastme.data.labels import encode_labels
+from fastme.execution.threads import Workers
+from fastme.models.base import TextModel
+from fastme.text.corpus import scan
+from fastme.text.inputs import Fields, column_names, read_fields, split_columns
+from fastme.text.tokenizer import Tokenizer, is_missing
 
 
 def position(row: int) -> dict[str, Any]:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..parallel import offsets_of
-from .examples import Examples
+from fastme.arrays import offsets_of
+from fastme.evaluation.examples import Examples
 
 STRETCHES = 4
 

@@ -8,19 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from ..io.dataset import Dataset, read_texts
-from ..io.files import Files
-from ..io.labels import match_classes
-from ..io.paths import walk
-from ..models.base import TextModel
-from ..models.label_sets import distinct_sets
-from ..parallel import offsets_of
-from ..text.tokenizer import Tokenizer
-from .examples import Examples
+from fastme.arrays import offsets_of
+from fastme.data.label_sets import distinct_sets
+from fastme.evaluation.examples import Examples
+from fastme.io.paths import walk
+from fastme.io.reading.dataset import Dataset, read_texts
+from fastme.io.reading.files import Files
+from fastme.io.reading.labels import match_classes
+from fastme.models.base import TextModel
+from fastme.text.tokenizer import Tokenizer
 
 
 @dataclass
-class Labelled:
+class LabelledFiles:
     data: Dataset
     weights: np.ndarray | None
     _paths: list[str]
@@ -28,19 +28,21 @@ class Labelled:
     _kept: np.ndarray  # the rows that are in `data`: with one label a row, those that have it
 
     @classmethod
-    def read(cls, files: Files, multilabel: bool | None = None) -> "Labelled":
-        texts, marks = read_texts(files)
-        if marks and not any(batch.labels for batch in marks):
+    def read(cls, files: Files, multilabel: bool | None = None) -> "LabelledFiles":
+        texts, batch_labels = read_texts(files)
+        if batch_labels and not any(batch.labels for batch in batch_labels):
             raise ValueError("measuring a model needs a column of labels, not scores or text alone")
-        labels, multilabel = files.labels(marks, multilabel)
+        labels, multilabel = files.labels(batch_labels, multilabel)
         kept = np.arange(len(texts))
         if not multilabel and len(labels.rows) < len(texts):
             kept, labels = labels.rows, labels._replace(rows=np.arange(len(labels.rows)))
             texts = texts.take(kept)
         weights = None
-        if "weight" in marks[0].amounts:
-            weights = np.concatenate([batch.amounts["weight"] for batch in marks])[kept]
-        sizes = np.bincount([batch.file for batch in marks], [batch.rows for batch in marks])
+        if "weight" in batch_labels[0].amounts:
+            weights = np.concatenate([batch.amounts["weight"] for batch in batch_labels])[kept]
+        sizes = np.bincount(
+            [batch.file for batch in batch_labels], [batch.rows for batch in batch_labels]
+        )
         data = Dataset(texts, labels, multilabel, files.columns)
         return cls(data, weights, files.paths, offsets_of(sizes.astype(np.int64)), kept)
 

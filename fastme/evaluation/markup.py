@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Any
 
-from .table import printable
+from fastme.evaluation.table import printable
 
 _EXCERPT = 420  # characters
 

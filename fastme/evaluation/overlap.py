@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from ..models.base import TextModel
-from ..parallel import Workers
-from ..text._scan import Lexicon
-from ..text.corpus import scan
-from ..text.inputs import Fields
+from fastme.execution.threads import Workers
+from fastme.models.base import TextModel
+from fastme.text._scan import Lexicon
+from fastme.text.corpus import scan
+from fastme.text.inputs import Fields
 
 MARGIN = 4  # far outside chance, even though rare words come in clusters
 SLACK = 8  # words

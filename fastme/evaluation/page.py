@@ -3,12 +3,12 @@
 from importlib.resources import files
 from typing import Any
 
-from . import charts
-from .counts import percent
-from .markup import Markup, highlighted, join, name, short, table, tag
-from .result import SHOWN_MISTAKES, Evaluation
-from .review import label_text, place_text
-from .routing import check_precision
+from fastme.evaluation import charts
+from fastme.evaluation.counts import percent
+from fastme.evaluation.markup import Markup, highlighted, join, name, short, table, tag
+from fastme.evaluation.result import SHOWN_MISTAKES, Evaluation
+from fastme.evaluation.review import label_text, place_text
+from fastme.evaluation.routing import check_precision
 
 _MOST_CLASSES = 200
 _MOST_LISTED = 10

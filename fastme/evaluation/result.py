@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from ..models.base import TextModel
-from ..text.tokenizer import Tokenizer
-from . import review
-from .overlap import was_trained_on
-from .routing import Curve
-from .scores import Scores
-from .summary import summarize
+from fastme.evaluation import review
+from fastme.evaluation.overlap import was_trained_on
+from fastme.evaluation.routing import Curve
+from fastme.evaluation.scores import Scores
+from fastme.evaluation.summary import summarize
+from fastme.models.base import TextModel
+from fastme.text.tokenizer import Tokenizer
 
 SHOWN_MISTAKES = 20
 
@@ -75,7 +75,7 @@ class Evaluation:
     def explain_mistakes(self, model: TextModel) -> None:
         """Finds the words behind the worst mistakes that lack them, which `model` must have made.
         Doing so after each fold means that no fold's model has to be kept."""
-        from ..models.explain import explain
+        from fastme.models.explain import explain
 
         for row in self.scores.worst_mistakes(SHOWN_MISTAKES).tolist():
             if row not in self.reasons:
@@ -91,14 +91,14 @@ class Evaluation:
         self, path: str | os.PathLike[str], precision: float = 0.95, title: str = "Evaluation"
     ) -> None:
         """Writes one self-contained HTML page, which recommends a threshold for `precision`."""
-        from ..store.atomic import replacing
-        from .page import render
+        from fastme.atomic import replacing
+        from fastme.evaluation.page import render
 
         page = render(self, precision, title).encode(errors="replace")
         with replacing(path) as file:
             file.write(page)
 
     def __repr__(self) -> str:
-        from .table import format_summary
+        from fastme.evaluation.table import format_summary
 
         return format_summary(self.summary, self.scores.examples.counting)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .examples import Examples
-from .scores import Scores
+from fastme.evaluation.examples import Examples
+from fastme.evaluation.scores import Scores
 
 LEAST_MARGIN = 0.6  # by which another class must beat the given one
 SURE = 0.9  # of a label that a multi-label row lacks
@@ -70,8 +70,8 @@ def write_review(
     the row numbers, which are not those of a spreadsheet."""
     import pyarrow as pa
 
-    from ..io.writers import output_format, write_tables
-    from ..store.atomic import replacing
+    from fastme.atomic import replacing
+    from fastme.io.writing.writers import output_format, write_tables
 
     lines: list[dict[str, Any]] = [
         entry | {"problem": "same text, different labels", "group": number}

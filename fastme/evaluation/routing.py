@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from ..models.base import TextModel
-from ..text.tokenizer import Tokenizer
-from .counts import percent, ratio
-from .scores import Scores
+from fastme.evaluation.counts import percent, ratio
+from fastme.evaluation.scores import Scores
+from fastme.models.base import TextModel
+from fastme.text.tokenizer import Tokenizer
 
 RISK = 0.025  # of one bound: half of 5%, because the best of many thresholds is taken
 N_THRESHOLDS = 400

@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from ..models import checks
-from ..models.base import TextModel
-from ..models.label_sets import as_rows
-from ..progress import Progress, silent
-from ..text.tokenizer import Tokenizer
-from .examples import Examples
-from .folds import assign_folds
-from .result import Evaluation
-from .routing import check_precision
-from .scores import Scores
+from fastme import checks
+from fastme.data.label_sets import as_rows
+from fastme.evaluation.examples import Examples
+from fastme.evaluation.folds import assign_folds
+from fastme.evaluation.result import Evaluation
+from fastme.evaluation.routing import check_precision
+from fastme.evaluation.scores import Scores
+from fastme.execution.progress import Progress, silent
+from fastme.models.base import TextModel
+from fastme.text.tokenizer import Tokenizer
 
-Fit = Callable[[np.ndarray], TextModel]  # trains on the examples with these rising row numbers
+FitRows = Callable[[np.ndarray], TextModel]  # trains on the examples with these rising row numbers
 
 ROUTING_FOLDS = 5
 ENOUGH_FOR_ROUTING = 20_000  # held-out texts, after which more folds would add little
@@ -55,7 +55,7 @@ def evaluate(
 
 
 def cross_validate(
-    fit: Fit,
+    fit: FitRows,
     examples: Examples,
     tokenizer: Tokenizer,
     folds: int,
@@ -107,7 +107,7 @@ def cross_validate(
 
 
 def route_by_folds(
-    fit: Fit,
+    fit: FitRows,
     examples: Examples,
     tokenizer: Tokenizer,
     precision: float,

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..models.base import TextModel
-from ..parallel import blocks
-from .examples import Examples
-from .probability import binary_log_loss
-from .ranking import precision_at_k
+from fastme.arrays import blocks
+from fastme.evaluation.examples import Examples
+from fastme.evaluation.probability import binary_log_loss
+from fastme.evaluation.ranking import precision_at_k
+from fastme.models.base import TextModel
 
 BATCH_CELLS = 1 << 20
 LEAST_RIVALS = 2_000_000

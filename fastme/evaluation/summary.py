@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ..parallel import offsets_of
-from .counts import precision_recall_f1, ratio
-from .probability import expected_calibration_error, mean_surprise
-from .ranking import average_precision, break_even_point
-from .scores import Scores
+from fastme.arrays import offsets_of
+from fastme.evaluation.counts import precision_recall_f1, ratio
+from fastme.evaluation.probability import expected_calibration_error, mean_surprise
+from fastme.evaluation.ranking import average_precision, break_even_point
+from fastme.evaluation.scores import Scores
 
 
 def summarize(scores: Scores) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
-from .review import label_text, place_text
+from fastme.evaluation.review import label_text, place_text
 
 _MOST_CLASSES = 150
 _MOST_LISTED = 5

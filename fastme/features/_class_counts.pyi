@@ -5,7 +5,7 @@ from fastme.features.class_counts import ClassCounts
 
 def group(keys: np.ndarray, n_groups: int) -> tuple[np.ndarray, np.ndarray]: ...
 
-class Tally:
+class ClassCounter:
     def __init__(self, n_columns: int, parts: int) -> None: ...
     def count(
         self,

@@ -35,7 +35,7 @@ def group(keys, int64_t n_groups):
     return order, offsets[:-1]
 
 
-cdef class Tally:
+cdef class ClassCounter:
     """One thread's dense sums for one class at a time."""
 
     cdef object sums, touched

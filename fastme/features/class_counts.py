@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastme.arrays import Rows
+from fastme.arrays import Rows, blocks, cut_coarsely, offsets_of
+from fastme.execution.threads import Scratch, Workers
 from fastme.features import _class_counts
-from fastme.parallel import Scratch, Workers, blocks, cut_coarsely, offsets_of
 
 TASK_ENTRIES = 1 << 19
 TASK_TERMS = 1 << 15
@@ -55,6 +55,10 @@ class ClassCounts:
         own = list(map(slice, self.starts, self.ends))
         columns, counts = (np.concatenate([a[s] for s in own]) for a in (self.columns, self.counts))
         return vars(ClassCounts(offsets[:-1], offsets[1:], columns, counts, self.n_columns))
+
+    @property
+    def n_entries(self) -> int:
+        return int((self.ends - self.starts).sum())
 
     def term_blocks(self) -> list[slice]:
         return blocks(self.n_columns, TASK_TERMS)
@@ -110,7 +114,7 @@ def count_by_class(
     columns, counts = np.empty(room[-1], np.int32), np.empty(room[-1])
     kept = ClassCounts(room[:-1], np.empty(n_classes, np.int64), columns, counts, rows.n_columns)
     every = kept if held is None else replace(kept, counts=np.empty(room[-1]))
-    tallies = Scratch(lambda: _class_counts.Tally(rows.n_columns, parts))
+    tallies = Scratch(lambda: _class_counts.ClassCounter(rows.n_columns, parts))
 
     def count(classes: slice) -> None:
         with tallies.borrow() as tally:

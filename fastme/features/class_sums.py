@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from fastme.arrays import blocks, offsets_of
+from fastme.execution.matrix import Matrix
+from fastme.execution.packed import Shard
+from fastme.execution.threads import Workers
 from fastme.features._class_counts import add_counts, close_up
 from fastme.features.class_counts import ClassCounts, Members, count_by_class
-from fastme.parallel import Workers, blocks, offsets_of
-from fastme.shards.matrix import Matrix
-from fastme.shards.packed import Shard
 
 MOST_CELLS = 1 << 24  # classes × terms that one pass sums
 
@@ -52,7 +53,7 @@ def sum_by_class(
         matrix.job.end_stage()
         sums = [np.zeros((n_own, matrix.n_columns)) for _ in range(n_tables)]
         busy = [shard for shard, (_, own) in enumerate(located) if len(own)]
-        for counts in matrix.lanes.stream(count, busy):
+        for counts in matrix.shard_workers.stream(count, busy):
             for first, table in zip((0, n_own), sums, strict=False):
                 own = slice(first, first + n_own)
                 add_counts(replace(counts, starts=counts.starts[own], ends=counts.ends[own]), table)

@@ -1,14 +1,15 @@
 """Corpora to a sparse matrix of term counts."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from fastme.arrays import SHARD_ENTRIES, Rows
+from fastme.arrays import SHARD_ENTRIES, Rows, cut, cut_coarsely, offsets_of
+from fastme.execution.threads import Scratch, Workers
 from fastme.features._columns import renumber
 from fastme.features._terms import Bag
 from fastme.features.terms import Terms
-from fastme.parallel import Scratch, Workers, cut_coarsely, offsets_of
 from fastme.text.corpus import Corpus
 
 
@@ -84,3 +85,22 @@ def keep_columns(counts: Rows, kept: np.ndarray, workers: Workers) -> None:
     new_ids[kept] = np.arange(len(kept), dtype=np.int32)
     workers.map(lambda s: renumber(counts, s.start, s.stop, new_ids), counts.shards())
     counts.n_columns = len(kept)
+
+
+def to_csr(rows: Rows, workers: Workers, dtype: Any = np.float32) -> Any:
+    """A SciPy CSR matrix: a copy with the gaps closed."""
+    from scipy.sparse import csr_matrix
+
+    offsets = offsets_of(rows.sizes)
+    columns, values = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], dtype)
+    gaps = (np.flatnonzero(rows.starts[1:] != rows.ends[:-1]) + 1).tolist()
+    stretches = list(zip([0, *gaps], [*gaps, len(rows)], strict=True)) if len(rows) else []
+
+    def copy(part: slice) -> None:
+        for first, last in stretches[part]:
+            source = slice(rows.starts[first], rows.ends[last - 1])
+            columns[offsets[first] : offsets[last]] = rows.columns[source]
+            values[offsets[first] : offsets[last]] = rows.values[source]
+
+    workers.map(copy, cut(offsets[[0, *gaps, -1]], SHARD_ENTRIES))
+    return csr_matrix((values, columns, offsets), shape=(len(rows), rows.n_columns))

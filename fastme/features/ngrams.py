@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from fastme.arrays import blocks, cut, offsets_of
+from fastme.execution.threads import Workers
 from fastme.features import _terms
-from fastme.parallel import Workers, blocks, cut, offsets_of
 from fastme.text.corpus import Corpus
 
 MOST_TOKENS = 2**31 - 1

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastme.arrays import largest
+from fastme.arrays import cut, largest
+from fastme.execution.threads import Workers
 from fastme.features.class_counts import rows_with_term
 from fastme.features.counts import count_terms, first_columns
 from fastme.features.terms import Terms
-from fastme.parallel import Workers, cut
 from fastme.text._scan import Lexicon
 from fastme.text.corpus import Corpus
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from fastme.execution.threads import Workers
 from fastme.features._terms import NgramTable, histogram
 from fastme.features.ngrams import find_ngrams
-from fastme.parallel import Workers
 from fastme.text._scan import Lexicon
 from fastme.text.corpus import Corpus
 

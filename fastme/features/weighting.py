@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from fastme.arrays import Rows
+from fastme.execution.threads import Workers
 from fastme.features._weighting import weigh_rows
-from fastme.parallel import Workers
 
 
 def idf(rows_with_term: Any, n_rows: float) -> np.ndarray:

@@ -15,10 +15,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastme.arrays import Rows, aligned_zeros
+from fastme.arrays import Rows, aligned_zeros, blocks, cut, offsets_of
+from fastme.execution.checkpoint import Checkpoint
+from fastme.execution.threads import Workers
 from fastme.generative import _em
-from fastme.parallel import Workers, blocks, cut, offsets_of
-from fastme.shards.checkpoint import Checkpoint
 
 CALL_CELLS = 1 << 25  # entries × components in one kernel call
 TASK_CELLS = 1 << 20  # of a table
@@ -27,7 +27,7 @@ LEAST_LIFT = 1e-7  # a smaller one is not stored
 
 
 @dataclass(frozen=True)
-class Recipe:
+class EmSettings:
     n_components: int
     n_restarts: int
     n_steps: int
@@ -121,7 +121,7 @@ class Step(NamedTuple):
 
 
 @dataclass
-class Problem:
+class ClassProblem:
     """One class, with its terms renumbered by view and then by falling count, to stay in cache.
 
     A term whose count in the class is at most D has p_i(w) ∝ b(w) in every component. All those of
@@ -167,28 +167,40 @@ class Run:
     """The state of EM from one start."""
 
     def __init__(
-        self, problem: Problem, recipe: Recipe, workers: Workers, restart: int = 0
+        self, problem: ClassProblem, em_settings: EmSettings, workers: Workers, restart: int = 0
     ) -> None:
-        self.problem, self.recipe, self.workers, self.restart = problem, recipe, workers, restart
-        documents, shape = problem.documents, (len(problem.terms), recipe.stride)
-        self.parts = [[]] if documents is None else documents.calls(recipe.stride, problem.n_parts)
+        self.problem, self.em_settings, self.workers, self.restart = (
+            problem,
+            em_settings,
+            workers,
+            restart,
+        )
+        documents, shape = problem.documents, (len(problem.terms), em_settings.stride)
+        self.parts = (
+            [[]] if documents is None else documents.calls(em_settings.stride, problem.n_parts)
+        )
         self.counts = [aligned_zeros(shape) for _ in self.parts]
-        self.masses = [np.zeros(recipe.stride) for _ in self.parts]
+        self.masses = [np.zeros(em_settings.stride) for _ in self.parts]
         self.log_probabilities = aligned_zeros(shape)
-        self.log_weights = np.full(recipe.stride, -1e30, np.float32)
+        self.log_weights = np.full(em_settings.stride, -1e30, np.float32)
         self.base = problem.base.astype(np.float32)
         self.blocks: list[tuple[int, int, int, float]] = []  # view, first, last, discount
         for view, (pool, end) in enumerate(zip(problem.views, problem.views[1:], strict=False)):
             self.blocks.append((view, pool, pool + 1, EVERYTHING))
-            for s in blocks(end - pool - 1, TASK_CELLS // recipe.stride):
-                self.blocks.append((view, pool + 1 + s.start, pool + 1 + s.stop, recipe.discount))
+            for s in blocks(end - pool - 1, TASK_CELLS // em_settings.stride):
+                self.blocks.append(
+                    (view, pool + 1 + s.start, pool + 1 + s.stop, em_settings.discount)
+                )
 
     def step(self, number: int | None) -> Step:
         """The E-step after M-step `number`, or for None the start."""
-        n, seed = self.recipe.n_components, (self.recipe.seed * 1_000_003 + self.restart) % 2**64
+        n, seed = (
+            self.em_settings.n_components,
+            (self.em_settings.seed * 1_000_003 + self.restart) % 2**64,
+        )
         if number is None:
             return Step(n, seed, None, 1)
-        beta = self.recipe.beta(number, self.problem.mean_length)
+        beta = self.em_settings.beta(number, self.problem.mean_length)
         return Step(n, seed, (self.log_probabilities, self.log_weights), beta)
 
     def expect(self, step: Step) -> float:
@@ -210,7 +222,7 @@ class Run:
 
     def sums(self) -> Sums:
         """A copy without the padding."""
-        n = self.recipe.n_components
+        n = self.em_settings.n_components
         return Sums(sum(c[:, :n] for c in self.counts), sum(m[:n] for m in self.masses))  # type: ignore[arg-type]
 
     def likelihood(self, documents: Documents) -> float:
@@ -218,12 +230,12 @@ class Run:
             tables = self.log_probabilities, self.log_weights
             return _em.expect(documents, s.start, s.stop, *tables, 1, None, None)
 
-        [runs] = documents.calls(self.recipe.stride)
+        [runs] = documents.calls(self.em_settings.stride)
         return documents.constant + sum(self.workers.map(score, runs))
 
     def maximise(self, export: bool = False) -> Fit | None:
         """The M-step, which clears the counts. With `export`, also returns the parameters."""
-        (counts, *others), n = self.counts, self.recipe.n_components
+        (counts, *others), n = self.counts, self.em_settings.n_components
 
         def total(block: tuple[int, int, int, float]) -> np.ndarray:
             _, first, last, discount = block
@@ -232,7 +244,7 @@ class Run:
                 other[first:last] = 0
             return _em.totals(counts, first, last, discount)
 
-        sums = np.zeros((len(self.problem.pseudo_counts), 2, self.recipe.stride))
+        sums = np.zeros((len(self.problem.pseudo_counts), 2, self.em_settings.stride))
         for block, found in zip(self.blocks, self.workers.map(total, self.blocks), strict=True):
             sums[block[0]] += found
         sums += self.problem.pseudo_counts[:, None, None]
@@ -260,7 +272,7 @@ class Run:
             view, first, last, discount = block
             counts = self.counts[0][first:last].ravel()
             cells = np.flatnonzero(counts > discount)
-            rows, components = np.divmod(cells.astype(np.int32), self.recipe.stride)
+            rows, components = np.divmod(cells.astype(np.int32), self.em_settings.stride)
             floors = reserved[view, components] * self.problem.base[first + rows]
             lifts = np.log1p((counts[cells] - discount) / floors).astype(np.float32)
             kept = lifts > LEAST_LIFT
@@ -283,7 +295,7 @@ def solve(
     `expect` takes each run's step on all its documents, as `Run.expect` does. `tick` is called
     after each step, and may raise to stop.
     """
-    n_steps, fits = runs[0].recipe.n_steps, []
+    n_steps, fits = runs[0].em_settings.n_steps, []
 
     def count(number: int | None) -> np.ndarray:
         found = expect([run.step(number) for run in runs])

@@ -4,12 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fastme.arrays import runs
+from fastme.arrays import offsets_of, runs
 from fastme.features.class_counts import ClassCounts
 from fastme.features.term_sets import all_words
 from fastme.features.terms import Terms
-from fastme.generative.em import Problem, Sums, table_rows
-from fastme.parallel import offsets_of
+from fastme.generative.em import ClassProblem, Sums, table_rows
 
 
 def united(old: Terms, new: Terms) -> tuple[Terms, np.ndarray]:
@@ -69,13 +68,13 @@ def _entries(counts: ClassCounts) -> np.ndarray:
 
 @dataclass
 class Expected:
-    """What EM has credited to one class's components. `terms` are as in `Problem`."""
+    """What EM has credited to one class's components. `terms` are as in `ClassProblem`."""
 
     terms: np.ndarray
     sums: list[Sums]  # one a restart
 
     def moved(
-        self, move: Move, counts: ClassCounts, label: int, problem: Problem, views: np.ndarray
+        self, move: Move, counts: ClassCounts, label: int, problem: ClassProblem, views: np.ndarray
     ) -> list[Sums]:
         """In the rows of the problem, whose columns have these views. `counts` and `label` are the
         old ones. A term that leaves its pool takes its count along, divided as the pool is."""

@@ -20,11 +20,12 @@ from functools import cached_property
 
 import numpy as np
 
+from fastme.arrays import cut, offsets_of
+from fastme.execution.threads import Workers
 from fastme.features.class_counts import ClassCounts
 from fastme.features.ngrams import find_ngrams
 from fastme.features.terms import Terms
 from fastme.generative import _score
-from fastme.parallel import Workers, cut, offsets_of
 from fastme.text._scan import Lexicon
 from fastme.text.corpus import Corpus
 

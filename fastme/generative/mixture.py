@@ -14,15 +14,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastme.arrays import Rows
+from fastme.arrays import Rows, cut, offsets_of
+from fastme.execution.checkpoint import Checkpoint
+from fastme.execution.matrix import Matrix
+from fastme.execution.threads import Workers
 from fastme.features._class_counts import group
 from fastme.features.class_counts import ClassCounts, Members
 from fastme.features.class_sums import sum_by_class
 from fastme.generative import _score, sharded_em
-from fastme.generative.em import Documents, Fit, Problem, Recipe, Run, solve, table_rows
-from fastme.parallel import Workers, cut, offsets_of
-from fastme.shards.checkpoint import Checkpoint
-from fastme.shards.matrix import Matrix
+from fastme.generative.em import ClassProblem, Documents, EmSettings, Fit, Run, solve, table_rows
 
 BACKGROUND_SHARE = 0.1
 PART_ENTRIES = 1 << 19  # at least, in each part of a class whose E-step is shared among threads
@@ -33,7 +33,7 @@ SCORE_CELLS = 1 << 24  # entries × slots in one task
 Start = tuple[int, int]  # a class and a restart
 
 
-class Labelled(NamedTuple):
+class LabelledCounts(NamedTuple):
     """The rows `rows[members]`. Labels and weights have one entry for each of `rows`."""
 
     rows: Any  # Rows, or a Matrix in shards
@@ -104,27 +104,27 @@ class Trainer:
 
     def __init__(
         self,
-        data: Labelled,
+        data: LabelledCounts,
         n_classes: int,
         views: np.ndarray,
-        recipe: Recipe,
+        em_settings: EmSettings,
         workers: Workers,
-        held_out: Labelled | None = None,
+        held_out: LabelledCounts | None = None,
         uniform: bool = False,
         counts: ClassCounts | None = None,
         checkpoint: Checkpoint | None = None,
         name: str = "em",
     ) -> None:
-        self.views, self.recipe, self.workers = views, recipe, workers
+        self.views, self.em_settings, self.workers = views, em_settings, workers
         self._data, self._held_out = data, held_out
         self._checkpoint, self._name = checkpoint or Checkpoint(), name
         self._sharded = isinstance(data.rows, Matrix)
         self._counts = counts or data.class_counts(n_classes, workers, f"{name}-sums")
         self._view_of = np.repeat(np.arange(len(views) - 1), np.diff(views))
-        uniform = uniform or recipe.epsilon is not None
+        uniform = uniform or em_settings.epsilon is not None
         totals = np.ones(views[-1]) if uniform else self._counts.term_totals(workers)
         self.floor = totals / np.bincount(self._view_of, totals)[self._view_of]
-        self.floor *= BACKGROUND_SHARE if recipe.epsilon is None else 1
+        self.floor *= BACKGROUND_SHARE if em_settings.epsilon is None else 1
         self._log_floor = np.log(self.floor)
         self._members = data.by_class(n_classes)
         self._held_members = held_out.by_class(n_classes) if held_out else []
@@ -146,7 +146,7 @@ class Trainer:
                 worthwhile = size // max(PART_ENTRIES, 16 * len(problem.terms))
                 problem.n_parts = min(max(worthwhile, 1), MOST_PARTS)
 
-    def _prepare(self, label: int) -> tuple[Problem, tuple[np.ndarray, np.ndarray]]:
+    def _prepare(self, label: int) -> tuple[ClassProblem, tuple[np.ndarray, np.ndarray]]:
         """The class's problem, and the terms that its base lifts, with their lifts."""
         run, n_views = (
             slice(self._counts.starts[label], self._counts.ends[label]),
@@ -155,7 +155,7 @@ class Trainer:
         terms, counts = self._counts.columns[run], self._counts.counts[run]
         view, base = self._view_of[terms], self.floor[terms]
         log_base, lifted = self._log_floor.copy(), (terms[:0], np.empty(0, np.float32))
-        if self.recipe.epsilon is None:
+        if self.em_settings.epsilon is None:
             totals = np.bincount(view, counts, n_views)
             base += (1 - BACKGROUND_SHARE) * counts / np.where(totals > 0, totals, 1)[view]
             log_base[terms] = np.log(base)
@@ -165,7 +165,7 @@ class Trainer:
             raised = np.flatnonzero(log_base != self._log_floor).astype(np.int32)
             lifted = raised, (log_base[raised] - self._log_floor[raised]).astype(np.float32)
 
-        kept = np.flatnonzero(counts > self.recipe.discount)
+        kept = np.flatnonzero(counts > self.em_settings.discount)
         kept = kept[np.lexsort((-counts[kept], view[kept]))]
         views = offsets_of(np.bincount(view[kept], minlength=n_views) + 1)
         places = np.arange(len(kept)) + view[kept] + 1
@@ -174,11 +174,11 @@ class Trainer:
         own_terms[places], own_base[places] = terms[kept], base[kept]
         local = table_rows(own_terms, views, self.views)
 
-        def gather(data: Labelled, members: list[np.ndarray]) -> Documents:
+        def gather(data: LabelledCounts, members: list[np.ndarray]) -> Documents:
             return Documents.gather(data.rows, members[label], data.weights, local, log_base)
 
-        pseudo_counts = (self.recipe.epsilon or 0.0) * np.diff(self.views)
-        problem = Problem(own_terms, views, own_base, pseudo_counts)
+        pseudo_counts = (self.em_settings.epsilon or 0.0) * np.diff(self.views)
+        problem = ClassProblem(own_terms, views, own_base, pseudo_counts)
         problem.held_out = gather(self._held_out, self._held_members) if self._held_out else None
         if self._sharded:
             problem.constant = float((counts * log_base[terms]).sum())
@@ -189,8 +189,8 @@ class Trainer:
 
     def solve(self, progress: Callable[[float], None] = lambda done: None) -> list[list[Fit]]:
         """A fit for each class and restart."""
-        recipe, stopped, done = self.recipe, Event(), [0]
-        work = max(1, sum(self._sizes) * recipe.n_restarts * recipe.n_steps)
+        em_settings, stopped, done = self.em_settings, Event(), [0]
+        work = max(1, sum(self._sizes) * em_settings.n_restarts * em_settings.n_steps)
 
         def run(jobs: list[Start], workers: Workers) -> list[Fit]:
             size = sum(self._sizes[label] for label, _ in jobs)
@@ -201,7 +201,7 @@ class Trainer:
                 done[0] += size
                 progress(done[0] / work)
 
-            runs = [Run(self.problems[c], recipe, workers, restart) for c, restart in jobs]
+            runs = [Run(self.problems[c], em_settings, workers, restart) for c, restart in jobs]
             name = "{}-{}-{}".format(self._name, *jobs[0])
             if self._sharded:
                 members = {c: self._members[c] for c, _ in jobs}
@@ -209,17 +209,17 @@ class Trainer:
                 passes = sharded_em.Passes(*own, [c for c, _ in jobs], runs)
                 return solve(runs, passes.expect, tick, self._checkpoint, name)
             # A long run saves its steps; a short one among many, only its result.
-            unsaved, least = Checkpoint(), LONG_FIT / recipe.stride
-            steps = self._checkpoint if size * recipe.n_steps >= least else unsaved
+            unsaved, least = Checkpoint(), LONG_FIT / em_settings.stride
+            steps = self._checkpoint if size * em_settings.n_steps >= least else unsaved
             results = self._checkpoint if steps is unsaved and work >= least else unsaved
             return results.once(
                 name, lambda: solve(runs, lambda own: [runs[0].expect(*own)], tick, steps, name)
             )
 
-        labels, restarts = range(len(self.problems)), range(recipe.n_restarts)
+        labels, restarts = range(len(self.problems)), range(em_settings.n_restarts)
         jobs = [(c, r) for c in sorted(labels, key=lambda c: -self._sizes[c]) for r in restarts]
         if self._sharded:
-            cells = [len(self.problems[c].terms) * recipe.stride for c, _ in jobs]
+            cells = [len(self.problems[c].terms) * em_settings.stride for c, _ in jobs]
             shared = [jobs[own] for own in sharded_em.rounds(cells)]
         else:
             shared = [[job] for job in jobs if self.problems[job[0]].n_parts > 1]
@@ -235,7 +235,7 @@ class Trainer:
         return [[fits[c, r] for r in restarts] for c in labels]
 
     def assemble(self, fits: list[list[Fit]]) -> Mixtures:
-        n_components = self.recipe.n_components
+        n_components = self.em_settings.n_components
         width, parts = 1 + len(fits[0]) * n_components, []
         for label, (terms, lifts) in enumerate(self._class_lifts):
             parts.append((terms, np.full(len(terms), label * width, np.int32), lifts))

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from fastme.arrays import runs
-from fastme.parallel import offsets_of
+from fastme.arrays import offsets_of, runs
 from fastme.text._scan import Lexicon
 from fastme.text.corpus import Corpus
 

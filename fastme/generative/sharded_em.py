@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from fastme.arrays import aligned_zeros
+from fastme.execution.matrix import Matrix
+from fastme.execution.packed import Shard
+from fastme.execution.threads import Workers
 from fastme.generative.em import Documents, Run, Step, Sums, table_rows
-from fastme.parallel import Workers
-from fastme.shards.matrix import Matrix
-from fastme.shards.packed import Shard
 
 ROUND_CELLS = 1 << 24  # of the tables of all the runs that share their passes
 
@@ -61,7 +61,7 @@ class Passes:
         by_class: dict[int, dict[int, Step]] = {label: {} for label in self.labels}
         for i, (label, step) in enumerate(zip(self.labels, steps, strict=True)):
             by_class[label][i] = step
-        shared = self.layouts, matrix.share(by_class), self.runs[0].recipe.stride
+        shared = self.layouts, matrix.share(by_class), self.runs[0].em_settings.stride
 
         def count(shard: int) -> list[tuple[int, Sums, float]]:
             members, weights = self.located[shard], self.weights[matrix.row_ids[shard]]
@@ -69,7 +69,7 @@ class Passes:
             return matrix.call(shard, _expect, members, weights, *shared, only=only)
 
         busy = [shard for shard, members in enumerate(self.located) if members]
-        for found in matrix.lanes.stream(count, busy):
+        for found in matrix.shard_workers.stream(count, busy):
             while found:
                 i, sums, likelihood = found.pop()
                 self.runs[i].add(sums)

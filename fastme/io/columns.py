@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .source import ReadOptions, Source, as_text, fold, listing
+from fastme.io.source import ReadOptions, Source, as_text, fold, listing
 
 if TYPE_CHECKING:
-    from ..models.base import TextModel
+    from fastme.models.base import TextModel
 
 Column = str | int  # a name, a dotted path or a number from 1
 

@@ -5,8 +5,8 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from .source import listing, log
-from .stream import COMPRESSED_ENDINGS
+from fastme.io.source import listing, log
+from fastme.io.stream import COMPRESSED_ENDINGS
 
 _ENDINGS = {
     **dict.fromkeys((".jsonl", ".ndjson"), "jsonl"),

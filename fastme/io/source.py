@@ -12,9 +12,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..feed import BATCH_BYTES
-from ..parallel import cut, offsets_of
-from .stream import Block
+from fastme.arrays import cut, offsets_of
+from fastme.feed import BATCH_BYTES
+from fastme.io.stream import Block
 
 # Readers report here every guess they make and every row they set aside.
 log = logging.getLogger("fastme.io")

@@ -15,9 +15,9 @@ from typing import IO, NamedTuple, cast
 import numpy as np
 import pyarrow as pa
 
-from ..feed import BATCH_BYTES
-from ._rows import whole_lines
-from .arriving import Bursts
+from fastme.feed import BATCH_BYTES
+from fastme.io._rows import whole_lines
+from fastme.io.arriving import Bursts
 
 BLOCK_BYTES = BATCH_BYTES
 MAX_ROW_BYTES = 256 << 20

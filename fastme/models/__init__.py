@@ -9,13 +9,13 @@ from fastme.text.tokenizer import Split
 
 # A model file's kind, and the module and class that read it. Only the one needed is imported.
 KINDS = {
-    "crmr": ("fastme.models.crmr", "CRMRModel"),
-    "linear+ngram": ("fastme.models.with_ngrams", "LinearWithNgrams"),
-    "mixture": ("fastme.models.mixture", "MixtureModel"),
-    "ngram": ("fastme.models.ngram", "NgramModel"),
-    "wmem": ("fastme.models.wmem", "WeightedMaxEntModel"),
-    "linear": ("fastme.models.linear", "LinearModel"),
-    "vectorizer": ("fastme.models.vectorizer", "VectorizerModel"),
+    "crmr": ("fastme.models.crmr.model", "CRMRModel"),
+    "linear+ngram": ("fastme.models.default.parts.ngram", "LinearWithNgrams"),
+    "mixture": ("fastme.models.mixture.model", "MixtureModel"),
+    "ngram": ("fastme.models.ngram.model", "NgramModel"),
+    "wmem": ("fastme.models.weighted_maxent.model", "WeightedMaxEntModel"),
+    "linear": ("fastme.models.default.model", "LinearModel"),
+    "vectorizer": ("fastme.models.vectorizer.model", "VectorizerModel"),
 }
 
 

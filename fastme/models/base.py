@@ -6,14 +6,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from fastme import checks
+from fastme.data.label_sets import FORMS, LabelSets, as_rows, as_sets, decode_label_sets
+from fastme.data.labels import check_weights, class_array, encode_labels
 from fastme.features.terms import Terms
-from fastme.models import checks
-from fastme.models.label_sets import FORMS, LabelSets, as_rows, as_sets, decode_label_sets
-from fastme.models.labels import check_weights, class_array, encode_labels
 from fastme.store import container
+from fastme.store.container import Arrays
 from fastme.text.tokenizer import Split, Tokenizer
 
-Arrays = dict[str, np.ndarray]
 Chosen = tuple[np.ndarray, np.ndarray, int]
 
 

@@ -9,14 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastme.arrays import largest
+from fastme.arrays import blocks, largest
+from fastme.execution.threads import Workers
 from fastme.features.counts import first_columns
 from fastme.features.term_sets import edge_columns, subset
-from fastme.models import packing
-from fastme.models.base import Arrays, TextModel, describe_fields, prefixed
-from fastme.models.linear import LinearModel
-from fastme.models.sizes import HEADROOM, file_size, size_limit
-from fastme.parallel import Workers, blocks
+from fastme.models.base import TextModel, describe_fields, prefixed
+from fastme.models.default import packing
+from fastme.models.default.model import LinearModel
+from fastme.store.container import Arrays
+from fastme.store.sizes import HEADROOM, file_size, size_limit
 from fastme.text.corpus import Corpus
 
 WEIGHT_BITS, SCALE_BITS = 2, 2  # of a float's mantissa that are kept
@@ -83,7 +84,7 @@ def shrink(
             chosen = _most_that_fit(model, _candidates(model, limit, n_terms, workers), limit)
         saved, arrays = _packed(model, chosen)
         if corpora:
-            from fastme.models.rescaling import matching_factor
+            from fastme.models.default.rescaling import matching_factor
 
             small = _restored(saved, arrays, common)
             arrays["packed.weights_levels"] *= matching_factor(model, small, corpora, workers)

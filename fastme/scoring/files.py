@@ -10,21 +10,30 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .. import models
-from ..io import writers
-from ..io.columns import Column, names_from
-from ..io.formats import Input, inputs
-from ..io.source import ReadOptions
-from ..io.writers import Output, check_output
-from ..models.base import TextModel
-from ..progress import progress_bar
-from ..store.atomic import remove_leftovers, replacing
-from .job import ScoringJob
-from .merged import write_merged
-from .pipeline import Pipeline
-from .results import Results, Wanted
-from .shards import SUCCESS, Runner, Shard, clear_leftovers, once, plan, prepare, stamp_of
-from .top import share_of, with_cuts
+from fastme import models
+from fastme.atomic import remove_leftovers, replacing
+from fastme.execution.progress import progress_bar
+from fastme.io.columns import Column, names_from
+from fastme.io.reading.formats import Input, inputs
+from fastme.io.source import ReadOptions
+from fastme.io.writing import writers
+from fastme.io.writing.writers import Output, check_output
+from fastme.models.base import TextModel
+from fastme.scoring.job import ScoringJob
+from fastme.scoring.merged import write_merged
+from fastme.scoring.pipeline import Pipeline
+from fastme.scoring.results import Results, Wanted
+from fastme.scoring.shards import (
+    SUCCESS,
+    OutputShard,
+    Runner,
+    clear_leftovers,
+    once,
+    plan,
+    prepare,
+    stamp_of,
+)
+from fastme.scoring.top import share_of, with_cuts
 
 PathLike = str | os.PathLike[str]
 
@@ -114,7 +123,7 @@ def _listed(values: PathLike | Sequence[PathLike]) -> list[str]:
     return [os.fspath(v) for v in ([values] if isinstance(values, str | os.PathLike) else values)]
 
 
-def _write_shard(job: ScoringJob, pipeline: Pipeline, shard: Shard) -> tuple[int, bool]:
+def _write_shard(job: ScoringJob, pipeline: Pipeline, shard: OutputShard) -> tuple[int, bool]:
     def write() -> int:
         with replacing(shard.target) as file:
             return write_merged(job, pipeline, [shard], file)
@@ -131,11 +140,17 @@ def _to_file(
     threads: int | None,
     verbose: bool | None,
 ) -> Summary:
-    shards, rows, files = [Shard(s, output) for s in sources], None, [] if path == "-" else [path]
+    shards, rows, files = (
+        [OutputShard(s, output) for s in sources],
+        None,
+        [] if path == "-" else [path],
+    )
     with tempfile.TemporaryDirectory(prefix="fastme-") if share else nullcontext("") as scratch:
         if share:
             shards = [
-                Shard(source, output, state=os.path.join(scratch, str(i)), stamp=stamp_of(source))
+                OutputShard(
+                    source, output, state=os.path.join(scratch, str(i)), stamp=stamp_of(source)
+                )
                 for i, source in enumerate(sources)
             ]
             with _runner(job, None, threads, verbose) as run:
@@ -163,7 +178,7 @@ def _runner(
                 report("predicting", done := done + 1)
 
         if scheduler is not None:
-            from ..distributed.shards import on_cluster
+            from fastme.scoring.cluster import on_cluster
 
             with on_cluster(scheduler, job, finished) as run:
                 yield run

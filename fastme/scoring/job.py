@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from .. import __version__
-from ..io import columns
-from ..io.carried import Carried, Carrier
-from ..io.formats import Input, name_of, open_source
-from ..io.source import ReadOptions, fold, listing, log, naming
-from ..io.writers import Encoded, Output
-from .results import Results
+from fastme import __version__
+from fastme.io import columns
+from fastme.io.reading.formats import Input, name_of, open_source
+from fastme.io.source import ReadOptions, fold, listing, log, naming
+from fastme.io.writing.carried import Carried, Carrier
+from fastme.io.writing.writers import Encoded, Output
+from fastme.scoring.results import Results
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class ScoringJob:
         return digest.hexdigest()
 
 
-class Rows(NamedTuple):
+class ParsedRows(NamedTuple):
     fields: pa.Table  # the texts, under the names they had in training
     kept: pa.Table
 
@@ -82,7 +82,7 @@ class Reading:
         if job.results.wanted.log_odds:
             self.added.pop()
 
-    def batches(self) -> Iterator[Callable[[], Rows]]:
+    def batches(self) -> Iterator[Callable[[], ParsedRows]]:
         """At least one, if the input has columns."""
         job, trained = self.job, self.job.trained["text"]
         with open_source(self.path, job.read_options(self.output)) as source:
@@ -100,7 +100,7 @@ class Reading:
                 yield partial(self._rows, parse)
 
     def scored(self) -> Iterator[Callable[[], Encoded]]:
-        def score(parse: Callable[[], Rows]) -> Encoded:
+        def score(parse: Callable[[], ParsedRows]) -> Encoded:
             fields, kept = parse()
             with naming(self.name):
                 return self.encode(kept, self.answers(fields))
@@ -122,14 +122,14 @@ class Reading:
     def answers(self, fields: pa.Table) -> pa.Table:
         return self.job.results.of(fields, self.output.flat)
 
-    def _rows(self, parse: Callable[[], Carried]) -> Rows:
+    def _rows(self, parse: Callable[[], Carried]) -> ParsedRows:
         with naming(self.name):
             table, kept, clashes = parse()
             self._refuse(clashes)
             fields = columns.text_fields(table, self.text).rename_columns(self.job.trained["text"])
         if missing := sum(column.null_count for column in fields.columns):
             self._missing.append(missing)
-        return Rows(fields, kept)
+        return ParsedRows(fields, kept)
 
     @staticmethod
     def _refuse(clashes: Sequence[str]) -> None:

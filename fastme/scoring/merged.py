@@ -9,13 +9,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import IO
 
-from ..io.source import listing
-from ..io.stream import is_pipe
-from ..io.writers import Encoded
-from .job import Reading, ScoringJob
-from .pipeline import Pipeline
-from .shards import Shard
-from .top import survivors
+from fastme.io.source import listing
+from fastme.io.stream import is_pipe
+from fastme.io.writing.writers import Encoded
+from fastme.scoring.job import Reading, ScoringJob
+from fastme.scoring.pipeline import Pipeline
+from fastme.scoring.shards import OutputShard
+from fastme.scoring.top import survivors
 
 HELD_BYTES = 32 << 20  # by each input that is ahead of its turn
 
@@ -23,7 +23,7 @@ HELD_BYTES = 32 << 20  # by each input that is ahead of its turn
 def write_merged(
     job: ScoringJob,
     pipeline: Pipeline,
-    shards: Sequence[Shard],
+    shards: Sequence[OutputShard],
     file: IO[bytes],
     progress: Callable[[int], None] = lambda rows: None,
 ) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from ..parallel import Workers
+from fastme.execution.threads import Workers
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..io.columns import model_input
-from ..io.labels import spelling
-from ..io.source import listing
-from ..models import checks
-from ..models.base import TextModel
-from ..parallel import blocks
+from fastme import checks
+from fastme.arrays import blocks
+from fastme.io.columns import model_input
+from fastme.io.reading.labels import spelling
+from fastme.io.source import listing
+from fastme.models.base import TextModel
 
 LOG_ODDS = "log_odds"
 _CELLS = 1 << 20  # rows x classes scored at a time

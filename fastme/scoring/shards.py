@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..io.formats import Input, name_of
-from ..io.paths import format_of, walk
-from ..io.source import ReadOptions, listing, log, naming
-from ..io.stream import is_pipe
-from ..io.writers import TEXT_FORMATS, Output, output_format, split_compression
-from ..store.atomic import remove_leftovers, replacing
+from fastme.atomic import remove_leftovers, replacing
+from fastme.io.paths import format_of, walk
+from fastme.io.reading.formats import Input, name_of
+from fastme.io.source import ReadOptions, listing, log, naming
+from fastme.io.stream import is_pipe
+from fastme.io.writing.writers import TEXT_FORMATS, Output, output_format, split_compression
 
 STATE = ".fastme"  # inside the output folder; it mirrors it with receipts and saved scores
 SUCCESS = "_SUCCESS"
@@ -31,7 +31,7 @@ class Cut(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Shard:
+class OutputShard:
     source: Input
     output: Output
     target: str = ""  # if it has an output to itself
@@ -101,11 +101,11 @@ def plan(
     ending: str | None,
     options: ReadOptions,
     job: str,
-) -> list[Shard]:
+) -> list[OutputShard]:
     """Names the outputs by the inputs' paths below the folder that holds all that was `given`."""
     folder = os.path.abspath(folder)
     root = os.path.commonpath([_root(path, sources) for path in given])
-    shards: dict[str, Shard] = {}
+    shards: dict[str, OutputShard] = {}
     for source in sources:
         if not isinstance(source, str):
             raise ValueError("--parallel files make one table, so name an output file")
@@ -113,7 +113,7 @@ def plan(
         name = _renamed(os.path.relpath(source, root), ending, options.format)
         target, output = os.path.join(folder, name), output_format(name)
         if output.format == "parquet" == format_of(source):
-            from ..io.parquet_writer import codec_of
+            from fastme.io.writing.parquet_writer import codec_of
 
             with naming(source):
                 output = Output("parquet", codec_of(source))
@@ -121,11 +121,11 @@ def plan(
         if key in shards:
             raise ValueError(f"{shards[key].source} and {source} would both be written to {target}")
         state = os.path.join(folder, STATE, name)
-        shards[key] = Shard(os.path.abspath(source), output, target, state, job, stamp)
+        shards[key] = OutputShard(os.path.abspath(source), output, target, state, job, stamp)
     return list(shards.values())
 
 
-def prepare(folder: str, shards: Sequence[Shard], protected: Sequence[str]) -> None:
+def prepare(folder: str, shards: Sequence[OutputShard], protected: Sequence[str]) -> None:
     """Refuses to overwrite anything but earlier results, and marks the folder as unfinished."""
     inputs = {os.path.realpath(str(shard.source)) for shard in shards}
     inputs |= set(map(os.path.realpath, protected))
@@ -148,7 +148,7 @@ def prepare(folder: str, shards: Sequence[Shard], protected: Sequence[str]) -> N
         log.warning(f"{folder} also holds files that are no part of this job: {listing(others, 3)}")
 
 
-def clear_leftovers(shards: Sequence[Shard]) -> None:
+def clear_leftovers(shards: Sequence[OutputShard]) -> None:
     remove_leftovers(p for s in shards for p in (s.target, s.receipt, s.scores, f"{s.scores}.json"))
 
 

@@ -15,14 +15,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..io.source import naming
-from ..io.writers import Encoded
-from ..parallel import blocks
-from ..store.atomic import replacing
-from .job import Reading, Rows, ScoringJob
-from .pipeline import Pipeline
-from .results import LOG_ODDS
-from .shards import Cut, Runner, Shard, once
+from fastme.arrays import blocks
+from fastme.atomic import replacing
+from fastme.io.source import naming
+from fastme.io.writing.writers import Encoded
+from fastme.scoring.job import ParsedRows, Reading, ScoringJob
+from fastme.scoring.pipeline import Pipeline
+from fastme.scoring.results import LOG_ODDS
+from fastme.scoring.shards import Cut, OutputShard, Runner, once
 
 _DIGIT = 16
 _GROUPS = 64  # of shards, each counted by one task
@@ -39,7 +39,9 @@ def share_of(top: Any) -> Fraction:
     return share
 
 
-def with_cuts(shards: Sequence[Shard], share: Fraction, run: Runner) -> tuple[list[Shard], int]:
+def with_cuts(
+    shards: Sequence[OutputShard], share: Fraction, run: Runner
+) -> tuple[list[OutputShard], int]:
     """Scores the shards, and tells each which of its rows to keep. Also counts the rows."""
     n_rows = sum(rows for rows, _ in run(_save_scores, shards))
     wanted, least = math.ceil(share * n_rows), 0
@@ -57,10 +59,10 @@ def with_cuts(shards: Sequence[Shard], share: Fraction, run: Runner) -> tuple[li
     return cut, n_rows
 
 
-def survivors(reading: Reading, shard: Shard, cut: Cut) -> Iterator[Callable[[], Encoded]]:
+def survivors(reading: Reading, shard: OutputShard, cut: Cut) -> Iterator[Callable[[], Encoded]]:
     """The second pass. It cuts the input into the same batches as the first did."""
 
-    def copy(parse: Callable[[], Rows], answers: pa.Table, chosen: np.ndarray) -> Encoded:
+    def copy(parse: Callable[[], ParsedRows], answers: pa.Table, chosen: np.ndarray) -> Encoded:
         fields, kept = parse()
         with naming(reading.name):
             if len(fields) != len(answers):
@@ -87,8 +89,8 @@ def _filtered(table: pa.Table, chosen: np.ndarray) -> pa.Table:
         return pa.concat_tables(pieces).combine_chunks()
 
 
-def _save_scores(job: ScoringJob, pipeline: Pipeline, shard: Shard) -> tuple[int, bool]:
-    def score(parse: Callable[[], Rows]) -> pa.Table:
+def _save_scores(job: ScoringJob, pipeline: Pipeline, shard: OutputShard) -> tuple[int, bool]:
+    def score(parse: Callable[[], ParsedRows]) -> pa.Table:
         with naming(reading.name):
             return job.results.of(parse().fields, shard.output.flat).combine_chunks()
 
@@ -108,7 +110,7 @@ def _save_scores(job: ScoringJob, pipeline: Pipeline, shard: Shard) -> tuple[int
     return once(shard.scores, f"{shard.scores}.json", shard.identity(), write)
 
 
-def _saved(shard: Shard) -> Iterator[pa.RecordBatch]:
+def _saved(shard: OutputShard) -> Iterator[pa.RecordBatch]:
     with naming(shard.scores), pa.OSFile(shard.scores) as file:
         yield from pa.ipc.open_stream(file)
 
@@ -120,7 +122,7 @@ def _keys(answers: pa.Table | pa.RecordBatch) -> np.ndarray:
 
 
 def _count_digits(
-    prefix: int, shift: int, job: ScoringJob, _: Pipeline, shards: list[Shard]
+    prefix: int, shift: int, job: ScoringJob, _: Pipeline, shards: list[OutputShard]
 ) -> Any:
     """How often each digit stands at `shift`, among the keys that agree with `prefix` above it."""
     counts = np.zeros(1 << _DIGIT, np.int64)
@@ -131,7 +133,7 @@ def _count_digits(
     return counts
 
 
-def _count_ties(key: int, job: ScoringJob, _: Pipeline, shards: list[Shard]) -> list[int]:
+def _count_ties(key: int, job: ScoringJob, _: Pipeline, shards: list[OutputShard]) -> list[int]:
     return [
         sum(int((_keys(answers) == np.uint64(key)).sum()) for answers in _saved(shard))
         for shard in shards

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from fastme.arrays import Rows, cuts_up
-from fastme.parallel import Scratch, Workers, cut, offsets_of
+from fastme.arrays import Rows, cut, cuts_up, offsets_of
+from fastme.execution.threads import Scratch, Workers
 from fastme.selection import _context
 from fastme.selection.postings import entries, transpose, visits
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastme.arrays import Rows
-from fastme.parallel import Workers, blocks, offsets_of
+from fastme.arrays import Rows, blocks, offsets_of
+from fastme.execution.threads import Workers
 from fastme.selection import _context
 from fastme.selection.graph import Graph, Walk
 
@@ -18,13 +18,13 @@ TASK_TERMS = 1 << 11
 
 
 @dataclass
-class Tally:
+class LinkCounts:
     """For each link, the windows that hold both its terms, and their summed distance."""
 
     counts: np.ndarray  # int32
     gaps: np.ndarray | None  # float64, if gamma > 0
 
-    def add(self, other: "Tally") -> "Tally":
+    def add(self, other: "LinkCounts") -> "LinkCounts":
         self.counts += other.counts
         if self.gaps is not None:
             self.gaps += other.gaps
@@ -52,16 +52,16 @@ class Links:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    def no_tally(self) -> Tally:
+    def no_tally(self) -> LinkCounts:
         size = len(self.columns)
-        return Tally(np.zeros(size, np.int32), np.zeros(size) if self.gamma > 0 else None)
+        return LinkCounts(np.zeros(size, np.int32), np.zeros(size) if self.gamma > 0 else None)
 
-    def count(self, rows: Rows, tally: Tally, workers: Workers) -> None:
+    def count(self, rows: Rows, tally: LinkCounts, workers: Workers) -> None:
         """Adds these rows, given as for `Graph.build`."""
         walk = Walk(rows, workers, self.gamma)
         walk.run(_context.Walker.count_links, self.rows, tally.counts, tally.gaps)
 
-    def graph(self, tally: Tally, n_neighbors: int, workers: Workers) -> Graph:
+    def graph(self, tally: LinkCounts, n_neighbors: int, workers: Workers) -> Graph:
         """`tally` must cover the sample's rows."""
         graph = Graph.empty(offsets_of(np.diff(self.offsets).clip(max=n_neighbors)))
         args = self.rows, tally.counts, tally.gaps, self.rarity, self.gamma, graph.rows

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastme.arrays import Rows
+from fastme.arrays import Rows, offsets_of
+from fastme.execution.threads import Workers
 from fastme.features._class_counts import group
-from fastme.parallel import Workers, offsets_of
 from fastme.selection import _selection
 from fastme.selection.postings import transpose
 from fastme.selection.scores import best_first, score_terms

@@ -9,7 +9,7 @@ import warnings
 import numpy as np
 
 from fastme.arrays import Rows
-from fastme.parallel import Workers
+from fastme.execution.threads import Workers
 from fastme.selection.graph import Graph
 from fastme.selection.postings import entries
 

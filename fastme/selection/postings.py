@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fastme.arrays import SHARD_ENTRIES, Rows, runs
-from fastme.parallel import Workers, cut, offsets_of
+from fastme.arrays import SHARD_ENTRIES, Rows, cut, offsets_of, runs
+from fastme.execution.threads import Workers
 from fastme.selection._selection import scatter, tally
 
 LARGEST_TASK = 1 << 25  # entries

@@ -3,8 +3,8 @@
 import numpy as np
 
 from fastme.arrays import Rows
+from fastme.execution.threads import Workers
 from fastme.features.class_counts import ClassCounts, count_by_class
-from fastme.parallel import Workers
 from fastme.selection import _selection
 
 CRITERIA = ("df", "ig", "mi", "chi2", "ece")

@@ -15,13 +15,14 @@ from typing import Any
 import numpy as np
 
 from fastme.arrays import CACHE_LINE, aligned_zeros
-from fastme.store.atomic import replacing
+from fastme.atomic import replacing
 
 FORMAT_VERSION = 1
 DTYPES = {"F64": "<f8", "I64": "<i8", "F32": "<f4", "I32": "<i4", "U8": "u1"}
 # Every file goes on with these bytes after its first eight, then with the eight of its checksum.
 OPENING = b'{"__metadata__":{"fastme":"{\\"checksum\\":\\"'
 CHECKSUM = slice(8 + len(OPENING), 16 + len(OPENING))
+Arrays = dict[str, np.ndarray]
 Path = str | os.PathLike[str]
 
 
@@ -37,13 +38,13 @@ def checksum(start: Any, *rest: Any) -> bytes:
     return b"%08x" % crc
 
 
-def write(path: Path, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+def write(path: Path, header: dict[str, Any], arrays: Arrays) -> None:
     parts = serialize(header, arrays)
     with replacing(path) as file:
         file.writelines(parts)
 
 
-def serialize(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> list[Any]:
+def serialize(header: dict[str, Any], arrays: Arrays) -> list[Any]:
     """The file's bytes, in parts that are views of the arrays."""
     entry = {"checksum": "0" * 8, "format": FORMAT_VERSION, "header": header}
     layout: dict[str, Any] = {"__metadata__": {"fastme": _canonical(entry)}}
@@ -77,7 +78,7 @@ def blaming(path: Path) -> Iterator[None]:
         raise ValueError(f"cannot load {os.fspath(path)}: {reason}") from e
 
 
-def read(path: Path, mmap: bool = False) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+def read(path: Path, mmap: bool = False) -> tuple[dict[str, Any], Arrays]:
     """The header and the arrays, which are views of one buffer."""
     with open(os.fspath(path), "rb") as file, blaming(path):
         if file.read(CHECKSUM.start)[8:] != OPENING:
@@ -91,7 +92,7 @@ def read(path: Path, mmap: bool = False) -> tuple[dict[str, Any], dict[str, np.n
         return parse(contents)
 
 
-def parse(contents: np.ndarray) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+def parse(contents: np.ndarray) -> tuple[dict[str, Any], Arrays]:
     """Undoes `serialize`, given the bytes as uint8."""
     if checksum(contents) != contents[CHECKSUM].tobytes():
         raise ValueError("it is damaged or cut short (the checksum differs); copy it again")

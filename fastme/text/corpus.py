@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastme.parallel import Scratch, Workers, cut, offsets_of
+from fastme.arrays import cut, offsets_of
+from fastme.execution.threads import Scratch, Workers
 from fastme.text._scan import Lexicon, Scanner, Texts, take_rows, translate
 from fastme.text.tokenizer import Tokenizer
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from fastme.progress import Progress
+from fastme.execution.progress import Progress
 
 Clock = Callable[[], float]  # seconds from any origin; it is called from several threads
 

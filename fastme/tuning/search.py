@@ -13,18 +13,19 @@ from typing import Any
 
 import numpy as np
 
+from fastme import checks
+from fastme.data.training_set import TrainingSet
 from fastme.evaluation.examples import Examples
-from fastme.evaluation.labelled import Labelled
+from fastme.evaluation.labelled import LabelledFiles
 from fastme.evaluation.overlap import was_trained_on
+from fastme.execution.job import Job
+from fastme.execution.progress import Progress, silent
+from fastme.execution.threads import Workers
 from fastme.feed import Targets
-from fastme.io.files import Files
-from fastme.models import checks, default
+from fastme.io.reading.files import Files
 from fastme.models.base import TextModel
-from fastme.models.default import Settings
-from fastme.models.training_set import TrainingSet
-from fastme.parallel import Workers
-from fastme.progress import Progress, silent
-from fastme.shards.job import Job
+from fastme.models.default import train as default
+from fastme.models.default.train import Settings
 from fastme.tuning import space
 from fastme.tuning.deadline import Clock, Deadline, OutOfTime
 from fastme.tuning.metrics import METRICS, gain_of, value_of
@@ -125,7 +126,7 @@ def _fit_best(
 
 def _validation(given: Any, model: TextModel, data: TrainingSet) -> Held:
     if isinstance(given, Files):
-        rows = Labelled.read(given, model.multilabel)
+        rows = LabelledFiles.read(given, model.multilabel)
         examples, weights = rows.examples(model), rows.weights
     else:
         examples, weights = Examples.read(given[0], given[1], model), None

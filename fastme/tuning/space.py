@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from typing import Any
 
-from fastme.models import per_label
-from fastme.models.default import Settings
-from fastme.models.linear import LinearModel
-from fastme.models.training_set import TrainingSet
+from fastme.data.training_set import TrainingSet
+from fastme.models.default import per_label
+from fastme.models.default.model import LinearModel
+from fastme.models.default.train import Settings
 
 # Character n-grams multiply the counts, so a corpus of more tokens than this does not try them.
 CHAR_NGRAMS = {(3, 5): 1_000_000, (2, 5): 1_000_000, (4, 4): 4_000_000}

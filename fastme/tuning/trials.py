@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
+from fastme.arrays import blocks, log_softmax
+from fastme.data.folds import Folds, fingerprints
+from fastme.data.labels import class_factors
+from fastme.data.training_set import TrainingSet
 from fastme.evaluation.examples import Examples
+from fastme.execution.progress import Progress
+from fastme.execution.threads import Workers
 from fastme.features.class_counts import Members
-from fastme.features.counts import count_terms
-from fastme.maxent._dual import score_rows
-from fastme.models import default
-from fastme.models.blend import class_scores
-from fastme.models.holdout import Folds, fingerprints
-from fastme.models.labels import class_factors
-from fastme.models.linear import LinearModel
-from fastme.models.recipe import Features
-from fastme.models.softmax import log_softmax
-from fastme.models.training_set import TrainingSet
-from fastme.parallel import Workers, blocks
-from fastme.progress import Progress
+from fastme.features.counts import count_terms, to_csr
+from fastme.models.default import train as default
+from fastme.models.default.blend import class_scores
+from fastme.models.default.features import Features
+from fastme.models.default.model import LinearModel
+from fastme.solvers._dual import score_rows
 from fastme.text.corpus import Corpus, scan
 from fastme.tuning.metrics import GROUPS, row_sums
 
@@ -149,7 +149,7 @@ def scorer(
         if sparse is None:
             scores = score_rows(model.weights, model.bias, values, rows)
         else:
-            scores = (values.take(rows).to_csr(workers) @ sparse).toarray() + model.bias
+            scores = (to_csr(values.take(rows), workers) @ sparse).toarray() + model.bias
         known = values.ends[part] > values.starts[part]
         scores[~known, : len(model.fallback)] = model.fallback
         if model.multilabel:
@@ -162,9 +162,9 @@ def scorer(
 def rows_of(data: TrainingSet, rows: np.ndarray) -> TrainingSet:
     """These rising rows, with their tokens in memory and only the words that they hold."""
     some = replace(data.take(rows), texts=None)
-    if data.pieces is None:
+    if data.batches is None:
         return replace(some, corpora=[corpus.take(rows, edges=True) for corpus in data.corpora])
-    some.pieces = data.pieces.take(rows)
+    some.batches = data.batches.take(rows)
     return some.on_sample("trials", replace)
 
 

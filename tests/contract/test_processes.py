@@ -13,7 +13,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from bench.corpora import generate
-from fastme.parallel import Workers
+from fastme.execution.threads import Workers
 from fastme.text import corpus
 from tests.contract.subjects import ALL, each, outputs
 from tests.toy import file_bytes

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 import fastme
-from fastme.models import packing
+from fastme.models.default import packing
 from fastme.store import container
 
 TEXTS = ["Red APPLES, red apple pie " * 9, "old red truck", "足球比赛", "a b c a noise", "zz", ""]

@@ -5,8 +5,8 @@ import unicodedata
 import numpy as np
 from hypothesis import strategies as st
 
-from fastme.arrays import Rows
-from fastme.parallel import Workers, offsets_of
+from fastme.arrays import Rows, offsets_of
+from fastme.execution.threads import Workers
 from fastme.text._scan import UNICODE_VERSION, Lexicon
 from fastme.text.corpus import Corpus, scan
 from fastme.text.inputs import read_fields

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from fastme.models._holdout import blend_loss
+from fastme.models.default._blend import blend_loss
 from tests.kernels import inputs
 from tests.reference import blend as twin
 

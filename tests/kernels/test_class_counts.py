@@ -8,7 +8,7 @@ from fastme.arrays import Rows
 from fastme.features import _class_counts, class_counts
 from fastme.features._class_counts import close_up
 from fastme.features.class_counts import count_by_class
-from fastme.maxent.problem import stride_of
+from fastme.solvers.problem import stride_of
 from tests.kernels import inputs
 from tests.kernels.inputs import INLINE
 from tests.reference import class_counts as twin

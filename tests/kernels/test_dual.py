@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from fastme.maxent import _dual
-from fastme.maxent.problem import Problem
+from fastme.solvers import _dual
+from fastme.solvers.problem import Problem
 from tests.kernels import inputs
 from tests.reference import dual as twin
 

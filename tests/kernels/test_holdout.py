@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastme.models import _holdout
-from fastme.models.holdout import Folds, fingerprints
+from fastme.data import _fingerprints
+from fastme.data.folds import Folds, fingerprints
 from fastme.text._scan import Lexicon
 from tests.kernels import inputs
 from tests.reference import holdout as twin
@@ -16,14 +16,14 @@ def test_fingerprints(rng, lengths):
     words, corpus = ["é" * i + "x" for i in range(9)], inputs.corpus_of(rows, 9)
     texts = [[words[token] for token in row] for row in rows]
     expected = list(map(twin.fingerprint, texts, prints.tolist()))
-    hashes = _holdout.word_hashes(Lexicon.of(words))
-    _holdout.fingerprints(corpus, hashes, 0, len(rows), prints.view(np.int64))
+    hashes = _fingerprints.word_hashes(Lexicon.of(words))
+    _fingerprints.fingerprints(corpus, hashes, 0, len(rows), prints.view(np.int64))
     assert prints.tolist() == expected
 
 
 @given(st.lists(st.integers(-4, 4) | st.integers(-(2**63), 2**63 - 1)))
 def test_first_rows(prints):
-    assert _holdout.first_rows(np.array(prints, np.int64)).tolist() == twin.first_rows(prints)
+    assert _fingerprints.first_rows(np.array(prints, np.int64)).tolist() == twin.first_rows(prints)
 
 
 @given(inputs.seeds, st.integers(1, 80))

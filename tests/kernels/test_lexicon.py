@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastme.parallel import offsets_of
+from fastme.arrays import offsets_of
 from fastme.text._scan import Lexicon
 from tests.reference import lexicon as twin
 

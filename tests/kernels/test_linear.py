@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from fastme.maxent._dual import score_rows
+from fastme.solvers._dual import score_rows
 from tests.kernels import inputs
 from tests.reference import linear as twin
 

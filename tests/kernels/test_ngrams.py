@@ -2,9 +2,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fastme.execution.threads import Workers
 from fastme.features import ngrams
 from fastme.features._terms import NgramTable
-from fastme.parallel import Workers
 from tests.kernels import inputs
 from tests.reference import ngrams as twin
 

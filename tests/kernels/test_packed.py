@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastme.shards.packed import Packed, PackedShard
+from fastme.execution.packed import Packed, PackedShard
 from tests.kernels import inputs
 from tests.reference import packed as twin
 

@@ -7,8 +7,8 @@ from scipy.special import log_softmax
 from fastme.features.counts import first_columns
 from fastme.features.terms import Terms
 from fastme.features.weighting import Weighting
-from fastme.maxent.problem import stride_of
-from fastme.models.linear import SCORES, LinearModel
+from fastme.models.default.model import SCORES, LinearModel
+from fastme.solvers.problem import stride_of
 from fastme.text.tokenizer import Tokenizer
 from tests.kernels import inputs
 from tests.reference import predict as twin

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastme.parallel import Workers
+from fastme.execution.threads import Workers
 from fastme.text import corpus as corpus_module
 from fastme.text._scan import Lexicon
 from fastme.text.corpus import joined

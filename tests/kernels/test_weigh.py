@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fastme.arrays import offsets_of
 from fastme.features.weighting import Weighting
-from fastme.parallel import offsets_of
 from tests.kernels import inputs
 from tests.reference import weigh as twin
 

@@ -1,4 +1,4 @@
-"""Twin of the kernels in fastme/models/_holdout.pyx that find repeated rows."""
+"""Twin of the kernels in fastme/models/_fingerprints.pyx that find repeated rows."""
 
 
 def word_hash(word):

@@ -3,7 +3,7 @@
 from argparse import BooleanOptionalAction, Namespace
 from typing import Any
 
-from .. import options
+from fastme.cli import options
 
 _strength = options.checked(
     lambda text: text if text == "auto" else float(text),
@@ -58,7 +58,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
 
 
 def settings(given: dict[str, Any], args: Namespace) -> Any:
-    from ...models import default
+    from fastme.models.default import train as default
 
     if "criterion" in given and "max_features" not in given:
         raise ValueError("--criterion needs --max-features")
@@ -66,11 +66,11 @@ def settings(given: dict[str, Any], args: Namespace) -> Any:
 
 
 def train(texts: Any, labels: Any, given: dict[str, Any], args: Namespace, **run: Any) -> Any:
-    from ...models import default
+    from fastme.models.default import train as default
 
     unlabeled = None
     if paths := given.pop("unlabeled", None):
-        from ...io.unlabeled import unlabeled_files
+        from fastme.io.reading.unlabeled import unlabeled_files
 
         columns = args.columns
         unlabeled = unlabeled_files(paths, options.read_options(args), columns)

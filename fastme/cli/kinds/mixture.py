@@ -3,7 +3,7 @@
 from argparse import Namespace
 from typing import Any
 
-from .. import options
+from fastme.cli import options
 
 _components = options.checked(
     lambda text: text if text == "auto" else int(text),
@@ -31,7 +31,7 @@ _SETTINGS = {"bilingual": "model", "em_steps": "max_iter"}
 
 
 def train(texts: Any, labels: Any, given: dict[str, Any], args: Namespace, **run: Any) -> Any:
-    from ...models import mixture_training
+    from fastme.models.mixture import train as mixture_training
 
     given = {_SETTINGS.get(name, name): value for name, value in given.items()}
     settings = mixture_training.Settings(threshold=args.threshold, random_state=args.seed, **given)

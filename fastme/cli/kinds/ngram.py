@@ -3,7 +3,7 @@
 from argparse import Namespace
 from typing import Any
 
-from .. import options
+from fastme.cli import options
 
 OPTIONS: dict[str, dict[str, Any]] = {
     "--order": {"type": options.count, "metavar": "N", "help": "from 1 to 5 (default: 2)"},
@@ -13,7 +13,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
 
 
 def train(texts: Any, labels: Any, given: dict[str, Any], args: Namespace, **run: Any) -> Any:
-    from ...models import ngram_training
+    from fastme.models.ngram import train as ngram_training
 
     settings = ngram_training.Settings(threshold=args.threshold, **given)
     return ngram_training.train(texts, labels, settings, **run)

@@ -4,7 +4,7 @@ import sys
 from argparse import Namespace
 from typing import Any
 
-from .. import options
+from fastme.cli import options
 
 _sigma = options.checked(float, lambda value: 0 < value < float("inf"), "a positive number")
 
@@ -39,7 +39,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
 
 
 def train(texts: Any, labels: Any, given: dict[str, Any], args: Namespace, **run: Any) -> Any:
-    from ...models import wmem_training
+    from fastme.models.weighted_maxent import train as wmem_training
 
     settings = wmem_training.Settings(threshold=args.threshold, **given)
     model = wmem_training.train(texts, labels, settings, **run)

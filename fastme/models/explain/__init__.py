@@ -16,22 +16,22 @@ from typing import Any
 
 import numpy as np
 
-from fastme.models import checks
+from fastme import checks
+from fastme.arrays import log_softmax
 from fastme.models.base import TextModel
 from fastme.models.explain.row import Row
-from fastme.models.softmax import log_softmax
 
 _MODULES = {
-    "linear": "linear",
-    "linear+ngram": "with_ngrams",
-    "mixture": "mixture",
-    "ngram": "ngram",
-    "wmem": "wmem",
+    "linear": "default.explain",
+    "linear+ngram": "default.explain_ngrams",
+    "mixture": "mixture.explain",
+    "ngram": "ngram.explain",
+    "wmem": "weighted_maxent.explain",
 }
 
 
 def _module(model: TextModel) -> ModuleType:
-    return import_module(f"{__name__}.{_MODULES[model.kind]}")
+    return import_module(f"fastme.models.{_MODULES[model.kind]}")
 
 
 def explain(model: TextModel, row: Any, label: Any = None) -> dict[str, Any]:

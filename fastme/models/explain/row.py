@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from fastme.arrays import offsets_of
+from fastme.execution.threads import Workers
 from fastme.models.base import TextModel
 from fastme.models.explain.spans import find_in_order, pieces
-from fastme.parallel import Workers, offsets_of
 from fastme.text.corpus import Corpus, scan
 from fastme.text.inputs import Fields, read_fields
 from fastme.text.tokenizer import Tokenizer, is_missing

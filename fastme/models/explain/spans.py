@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from fastme.parallel import Workers
+from fastme.execution.threads import Workers
 from fastme.text.corpus import scan
 from fastme.text.tokenizer import Tokenizer
 

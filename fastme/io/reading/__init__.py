@@ -1,0 +1,1 @@
+"""From files to Arrow tables, and from those to texts and labels."""

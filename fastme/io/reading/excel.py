@@ -1,0 +1,90 @@
+"""Reading workbooks, which needs the `excel` extra."""
+
+import importlib
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import IO, Any
+
+import pyarrow as pa
+
+from fastme.io.reading.header import SAMPLE_ROWS, find_header
+from fastme.io.source import (
+    Pending,
+    ReadOptions,
+    Source,
+    as_text,
+    fold,
+    listing,
+    log,
+    slices,
+    to_column,
+)
+from fastme.io.stream import check_whole_size
+
+
+def require(module: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        raise ValueError("workbooks need the excel extra: pip install 'fastme[excel]'") from None
+
+
+def open_workbook(name: str, stream: IO[bytes], options: ReadOptions) -> Source:
+    """Read the sheet asked for, or else the only one that looks like the data."""
+    calamine = require("python_calamine")
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(stream) as archive:
+        check_whole_size(sum(member.file_size for member in archive.infolist()))
+    stream.seek(0)
+    try:
+        book = calamine.CalamineWorkbook.from_filelike(stream)
+        sheets = {
+            title: book.get_sheet_by_name(title, load_merged_cells=False).to_python()
+            for title in _titles(book.sheet_names, options.sheet)
+        }
+    except calamine.CalamineError as error:
+        raise ValueError(f"this is not a readable workbook ({error})") from None
+    headers = {
+        title: find_header([list(map(as_text, row)) for row in rows[:SAMPLE_ROWS]], options)
+        for title, rows in sheets.items()
+        if rows
+    }
+    if not headers:
+        raise ValueError(f"the {'sheet' if options.sheet else 'workbook'} is empty")
+    title, *rivals = [title for title in headers if headers[title].recognised] or headers
+    if rivals:
+        raise ValueError(f"name the sheet with --sheet; there are {listing([title, *rivals])}")
+    header = headers.pop(title)
+
+    def cells(column: str) -> list[Any]:
+        place = header.names.index(column)
+        return [None if row[place] == "" else row[place] for row in sheets[title][header.body :]]
+
+    def batches(names: Sequence[str], span: range | None = None) -> Iterator[Pending]:
+        header.announce(name)
+        if headers:
+            log.info(f"{name}: read the sheet {title!r}, and not {listing(list(headers))}")
+        wanted = [*names, *header.names[len(header.columns) :]]
+        table = pa.table({it: to_column(list(map(_value, cells(it)))) for it in wanted})
+        header.check_spill(table)
+        return slices(table.select(names))
+
+    return Source(name, "xlsx", header.columns, batches, header=any(header.cells), cells=cells)
+
+
+def _titles(titles: list[str], sheet: str | None) -> list[str]:
+    if sheet is None:
+        return titles
+    found = [title for title in titles if fold(title) == fold(sheet)]
+    if not found and sheet.isdecimal() and int(sheet):
+        found = titles[int(sheet) - 1 :]
+    if not found:
+        raise ValueError(f"there is no sheet {sheet!r}; the sheets are {listing(titles)}")
+    return found[:1]
+
+
+def _value(cell: Any) -> Any:
+    # A workbook keeps every number as a float.
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
+        return int(cell)
+    return cell

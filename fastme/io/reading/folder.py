@@ -1,0 +1,81 @@
+"""A folder a class, a file a document."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from fastme.io import stream
+from fastme.io.paths import walk
+from fastme.io.source import BATCH_ROWS, Pending, ReadOptions, Source, listing, log
+
+
+def open_folder(name: str, path: str, options: ReadOptions) -> Source:
+    """Files directly in the folder have no label. Hidden files and folders are left out."""
+    root, hidden = Path(path).absolute(), list[str]()
+    files = sorted(walk(root, hidden))
+
+    def table(group: Sequence[Path], names: Sequence[str]) -> pa.Table:
+        rows: list[dict[str, Any]] = []
+        encodings: Counter[str] = Counter()
+        for _, siblings in groupby(group, lambda file: file.parent):
+            contents = {file.relative_to(root): _content(root, file) for file in siblings}
+            for file, encoding in _encodings(contents, options.encoding).items():
+                rows.append(_document(file, contents[file], encoding))
+                encodings[encoding] += 1
+        if not options.encoding and any(not found.startswith("utf") for found in encodings):
+            tally = ", ".join(f"{count} as {found}" for found, count in encodings.most_common())
+            log.info(f"{name}: read files {tally}; --encoding overrides this")
+        return pa.Table.from_pylist(rows, pa.schema(dict.fromkeys(names, pa.large_string())))
+
+    def batches(names: Sequence[str], span: range | None = None) -> Iterator[Pending]:
+        if hidden:
+            log.info(f"{name}: left out the hidden {listing(hidden, 3)}")
+        group, size = [], 0
+        for file in files:
+            group.append(file)
+            size += file.stat().st_size
+            if size >= stream.BLOCK_BYTES or len(group) == BATCH_ROWS or file is files[-1]:
+                yield partial(table, group, names)
+                group, size = [], 0
+
+    return Source(name, "folder", ["text", "label", "file"], batches)
+
+
+def _content(root: Path, file: Path) -> bytes:
+    with _inside(file.relative_to(root)), ExitStack() as stack:
+        data = stream.read(stream.open_binary(str(file), stack)[0], stream.MAX_ROW_BYTES + 1)
+        stream.check_row_size(len(data), stream.Block(memoryview(b"")))
+    return data
+
+
+def _encodings(contents: dict[Path, bytes], named: str | None) -> dict[Path, str]:
+    """One short file says little, so those of a folder that are not Unicode are judged together."""
+    found = {file: named or stream.detect_encoding(data) for file, data in contents.items()}
+    if not named and (legacy := [file for file in found if not found[file].startswith("utf")]):
+        together = stream.detect_encoding(b"\n".join(contents[file] for file in legacy))
+        found |= dict.fromkeys(legacy, together)
+    return found
+
+
+def _document(file: Path, data: bytes, encoding: str) -> dict[str, Any]:
+    parts = [os.fsencode(part).decode(errors="replace") for part in file.parts]
+    if "\ufffd" in parts[0] and len(parts) > 1:
+        raise ValueError(f"the folder name {parts[0]!r} is not UTF-8; rename it")
+    with _inside(file):
+        text = stream.decode(data, encoding)
+    return {"text": text, "label": parts[0] if len(parts) > 1 else None, "file": "/".join(parts)}
+
+
+@contextmanager
+def _inside(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{file}: {error}") from None

@@ -1,0 +1,1 @@
+"""What the classifiers that apply Bayes' rule to a model of each class's text share."""

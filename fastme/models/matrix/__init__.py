@@ -1,0 +1,1 @@
+"""The methods that take a user's matrix in place of text."""

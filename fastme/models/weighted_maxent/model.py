@@ -1,0 +1,184 @@
+"""The weighted maximum entropy model of Fragos, Maistros and Skourlas (2005); see docs/maxent.md.
+
+Each class has its own list of words: those with the largest χ² on token counts. A word's feature
+has its χ² as its value. Each label of multi-label data is a yes/no problem, as in the paper's
+experiment; exclusive classes compete in one problem.
+"""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fastme import checks
+from fastme.arrays import Rows, log_softmax, offsets_of
+from fastme.execution.threads import Workers
+from fastme.features.counts import count_terms, first_columns
+from fastme.features.terms import Terms
+from fastme.models.base import Chosen, TextModel, describe_fields, expect, restore_fields
+from fastme.models.weighted_maxent import _scores
+from fastme.solvers.primal import lines
+from fastme.store.container import Arrays
+from fastme.text.corpus import scan
+from fastme.text.inputs import read_fields
+from fastme.text.tokenizer import Split, Tokenizer
+
+WEIGHTINGS = ("chi2", "binary", "count")
+ITERATIONS = {"gis": 500, "iis": 60, "lbfgs": 10}  # with no prior, where the count regularises
+MOST_ITERATIONS = 1000  # under a prior
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`fastme.WeightedMaxEntClassifier` describes them."""
+
+    n_features: int = 2000
+    weighting: str = "chi2"
+    solver: str = "iis"
+    max_iter: int | None = None
+    sigma: float | None = None
+    tol: float = 1e-3
+    stop_words: Any = "english"
+    numbers: str = "drop"
+    max_vocabulary: int | str = "auto"
+    threshold: float | None = None
+    tokenizer: Split = None
+
+    def checked(self) -> "Settings":
+        words, sigma = self.stop_words, self.sigma
+        if sigma is not None and not 1e-15 <= checks.positive("sigma", sigma, "None or ") <= 1e15:
+            raise ValueError(f"sigma must be None or from 1e-15 to 1e15, not {sigma!r}")
+        if not isinstance(words, str | None):
+            listed = list(words) if isinstance(words, Iterable) else [words]
+            if not all(isinstance(word, str) for word in listed):
+                raise ValueError(
+                    f"stop_words must be 'english', None or a list of str, not {words!r}"
+                )
+            words = sorted(listed)
+        return replace(
+            self,
+            n_features=checks.whole("n_features", self.n_features),
+            weighting=checks.choice("weighting", self.weighting, WEIGHTINGS),
+            solver=checks.choice("solver", self.solver, ITERATIONS),
+            max_iter=None if self.max_iter is None else checks.whole("max_iter", self.max_iter),
+            sigma=None if sigma is None else float(sigma),
+            tol=checks.positive("tol", self.tol),
+            stop_words=words,
+            max_vocabulary=checks.vocabulary(self.max_vocabulary),
+            threshold=checks.threshold(self.threshold),
+        )
+
+    def describe(self) -> dict[str, Any]:
+        saved = asdict(replace(self, tokenizer=None))
+        return {name: saved[name] for name in saved if name not in ("threshold", "tokenizer")}
+
+    @property
+    def iterations(self) -> int:
+        return self.max_iter or (MOST_ITERATIONS if self.sigma else ITERATIONS[self.solver])
+
+    def splitter(self) -> Tokenizer:
+        return Tokenizer(self.tokenizer, False, self.numbers).without(self.stop_words)
+
+
+@dataclass(kw_only=True, eq=False)
+class WeightedMaxEntModel(TextModel):
+    """A score is a label's log odds, or an exclusive class's log probability up to a constant."""
+
+    kind = "wmem"
+
+    vocabularies: list[Terms]  # one a field
+    features: Rows  # one line a term: the classes that list it, and what it adds to their scores
+    fallback: np.ndarray  # float64 (n_classes,): the priors as scores, for rows with no feature
+    objectives: list[np.ndarray]  # for each problem, after each iteration
+
+    @property
+    def n_fields(self) -> int:
+        return len(self.vocabularies)
+
+    def scores(self, texts: Any, threads: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """float64 (n_rows, n_classes), and whether each row had any listed word."""
+        fields = read_fields(texts, self.tokenizer, self.n_fields, self.field_names)
+        scores = np.zeros((len(fields[0]), len(self.fallback)))
+        known, use_counts = np.zeros(len(scores), bool), self.settings["weighting"] == "count"
+        with Workers(threads) as workers:
+            corpora = [scan(field, self.tokenizer, workers, sort=False) for field in fields]
+            counts, _ = count_terms(self.vocabularies, corpora, workers)
+            absent = self.fallback if self.multilabel else np.zeros_like(self.fallback)
+            arguments = counts, self.features, absent, use_counts, scores, known
+            workers.map(
+                partial(_scores.score_rows, *arguments), lines.tasks(counts, scores.shape[1])
+            )
+        scores[~known] = self.fallback
+        return scores, known
+
+    def posterior(self, texts: Any, threads: int | None) -> tuple[np.ndarray, np.ndarray]:
+        scores, known = self.scores(texts, threads)
+        return -np.logaddexp(0, -scores) if self.multilabel else log_softmax(scores), known
+
+    def choose(self, texts: Any, threshold: float | None, threads: int | None = None) -> Chosen:
+        """A row with no listed word gets no label, however common the label is."""
+        logs, known = self.posterior(texts, threads)
+        chosen = np.exp(logs, out=logs) >= self.least_probabilities(threshold)
+        rows, labels = np.nonzero(chosen & known[:, None])
+        return rows, labels, len(known)
+
+    def feature_lists(self) -> list[dict[str, float]]:
+        """For each class, its words and what each adds to its score, largest first."""
+        names = [
+            f"{field}:{name}" if self.n_fields > 1 else name
+            for field, terms in zip(
+                self.field_names or range(self.n_fields), self.vocabularies, strict=True
+            )
+            for name in terms.names()
+        ]
+        lists, found = lines.transpose(self.features), []
+        for start, end in zip(lists.starts, lists.ends, strict=True):
+            order = start + np.argsort(-lists.values[start:end], kind="stable")
+            found.append({names[lists.columns[at]]: float(lists.values[at]) for at in order})
+        return found
+
+    def convergence_advice(self) -> str | None:
+        """What to tell the user, if some problem stopped short of its optimum under a prior."""
+        if not self.notes.get("unconverged"):
+            return None
+        other = "use solver='lbfgs', " * (self.settings["solver"] != "lbfgs")
+        return (
+            f"{self.notes['unconverged']} of {len(self.objectives)} fits did not reach "
+            f"tol={self.settings['tol']}; {other}lower sigma, or raise max_iter or tol"
+        )
+
+    def describe(self) -> tuple[dict[str, Any], Arrays]:
+        fields, arrays = describe_fields(self.vocabularies)
+        return {"fields": fields}, arrays | {
+            "sizes": self.features.sizes.astype(np.int32),
+            "categories": self.features.columns,
+            "weights": self.features.values,
+            "fallback": self.fallback,
+            "iterations": np.array([len(history) for history in self.objectives], np.int64),
+            "objectives": np.concatenate(self.objectives),
+        }
+
+    @classmethod
+    def restore(cls, saved: dict[str, Any], arrays: Arrays, **common: Any) -> "WeightedMaxEntModel":
+        vocabularies = restore_fields(saved["fields"], arrays)
+        checks.choice("weighting", common["settings"]["weighting"], WEIGHTINGS)
+        n_classes, multilabel = len(common["classes"]), "label_form" in common
+        if n_classes < (1 if multilabel else 2):
+            raise ValueError("it has too few classes")
+        n_problems = n_classes if multilabel else 1
+        sizes = expect(arrays, "sizes", np.int32, (int(first_columns(vocabularies)[-1]),))
+        offsets = offsets_of(sizes)
+        categories = expect(arrays, "categories", np.int32, (int(offsets[-1]),))
+        if (sizes < 0).any() or ((categories < 0) | (categories >= n_classes)).any():
+            raise ValueError("its feature lists refer to missing classes")
+        weights = expect(arrays, "weights", np.float32, categories.shape)
+        ends = np.cumsum(expect(arrays, "iterations", np.int64, (n_problems,)))
+        return cls(
+            vocabularies=vocabularies,
+            features=Rows(offsets[:-1], offsets[1:], categories, weights, n_classes),
+            fallback=expect(arrays, "fallback", np.float64, (n_classes,)),
+            objectives=np.split(expect(arrays, "objectives", np.float64, (ends[-1],)), ends[:-1]),
+            **common,
+        )

@@ -1,0 +1,285 @@
+"""Training the weighted maximum entropy model of wmem.py."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fastme.arrays import Rows, largest, offsets_of
+from fastme.data.reading import Intake
+from fastme.data.training_set import TrainingSet
+from fastme.execution.progress import Progress
+from fastme.execution.threads import Workers
+from fastme.features.class_counts import Members
+from fastme.features.class_sums import sum_by_class
+from fastme.features.counts import count_terms, first_columns, keep_columns
+from fastme.features.term_sets import capped
+from fastme.features.terms import Terms
+from fastme.models.base import TextModel
+from fastme.models.warm_start import Classes, checked_start, columns_of, rows_behind, with_terms_of
+from fastme.models.weighted_maxent import _scores
+from fastme.models.weighted_maxent.model import Settings, WeightedMaxEntModel
+from fastme.solvers.primal import lines
+from fastme.solvers.primal import solve as primal
+from fastme.solvers.primal.objective import Objective
+from fastme.solvers.primal.sharded import ShardedObjective
+
+MOST_SCORES = 1 << 28  # rows × exclusive classes of a whole corpus, held as dense float64
+RAREST = 1e-12  # the prior of a label that no row has
+
+WordList = tuple[np.ndarray, np.ndarray]  # words, and a value for each
+NO_WORDS: WordList = np.empty(0, np.int64), np.empty(0)
+
+
+@dataclass
+class Solved:
+    """One solved problem."""
+
+    lists: list[WordList]  # for each class, its words and their weights
+    objectives: list[float]
+    converged: bool
+
+
+def _find_words(data: TrainingSet) -> list[Terms]:
+    vocabularies = [Terms.find(corpus, data.workers) for corpus in data.corpora]
+    return capped(vocabularies, data.corpora, data.max_terms, data.workers)
+
+
+def _table(words: np.ndarray, lists: list[WordList]) -> np.ndarray:
+    """One line for each of `words`, which hold those of all the lists, and one column a list."""
+    table, order = np.zeros((len(words), len(lists))), np.argsort(words)
+    for column, (own, values) in enumerate(lists):
+        table[order[np.searchsorted(words, own, sorter=order)], column] = values
+    return table
+
+
+class Trainer:
+    """The counts that all the problems share. With a model to `start` from, each problem learns
+    what to add to that model's scores."""
+
+    def __init__(
+        self,
+        data: TrainingSet,
+        settings: Settings,
+        workers: Workers,
+        start: WeightedMaxEntModel | None = None,
+    ) -> None:
+        self.settings, self.weights, self.n_classes = settings, data.weights, len(data.classes)
+        if not 1e-15 <= data.weights.max() <= 1e15:  # χ² multiplies five sums of weights
+            raise ValueError("the largest sample weight must be from 1e-15 to 1e15; scale them all")
+        self.vocabularies = data.on_sample("terms", _find_words)
+        self.classes = Classes.of(start.classes if start else data.classes[:0], data.classes)
+        self.earlier = [NO_WORDS] * len(self.classes.names)
+        if start:
+            self._take_up(start)
+        n_columns = int(first_columns(self.vocabularies)[-1])
+        self.matrix = matrix = data.count(count_terms, self.vocabularies, n_columns)
+        data.free_tokens()
+        self.rows = data.sets.rows if data.sets else np.arange(len(data), dtype=np.int32)
+        self.labels = data.sets.labels if data.sets else data.labels
+        count = partial(sum_by_class, matrix=matrix, weights=data.weights, tokens=True)
+        self.inside = count("classes", members=data.members, n_classes=self.n_classes)[0]
+        one_class = Members(np.zeros(len(data), np.int32))
+        self.totals = count("totals", members=one_class, n_classes=1)[0].term_totals(workers)
+        self.binary, self.sharded = settings.weighting != "count", not matrix.whole
+        self.checkpoint = matrix.checkpoint
+        if matrix.whole:
+            counts = matrix.whole.rows
+            self.columns = lines.transpose(
+                replace(counts, values=lines.ONES) if self.binary else counts
+            )
+            del self.matrix
+
+    def _take_up(self, start: WeightedMaxEntModel) -> None:
+        if (start.settings["weighting"] == "count") != (self.settings.weighting == "count"):
+            weighting = start.settings["weighting"]
+            raise ValueError(f"a warm start needs the earlier model's weighting, {weighting!r}")
+        self.vocabularies = with_terms_of(start.vocabularies, self.vocabularies)
+        columns = columns_of(start.vocabularies, self.vocabularies)
+        lists = lines.transpose(start.features)
+        for label, own in zip(self.classes.old, map(slice, lists.starts, lists.ends), strict=True):
+            self.earlier[label] = columns[lists.columns[own]], lists.values[own]
+
+    def select(self, label: int) -> WordList:
+        """The class's words, rising, and their features' values. Ties go to the earlier word."""
+        own = slice(self.inside.starts[label], self.inside.ends[label])
+        inside = np.zeros(len(self.totals))
+        inside[self.inside.columns[own]] = self.inside.counts[own]
+        chi2 = _scores.chi_square(inside, self.totals, inside.sum(), self.totals.sum())
+        k = min(self.settings.n_features, len(chi2))
+        words = np.flatnonzero(largest(chi2, k) & (chi2 > 0))
+        return words, chi2[words] if self.settings.weighting == "chi2" else np.ones(len(words))
+
+    def objective(
+        self,
+        name: str,
+        lists: list[WordList],
+        earlier: list[WordList],
+        labels: np.ndarray,
+        workers: Workers,
+        by_length: bool = False,
+    ) -> tuple[np.ndarray, Objective]:
+        """The words and the problem of classes with these lists of values and earlier weights."""
+        words = np.unique(np.concatenate([own for own, _ in lists + earlier]))
+        if by_length and not self.sharded:  # which suits csrc/bundles.h
+            words = words[np.argsort(self.columns.sizes[words], kind="stable")]
+        sigma, n_classes = self.settings.sigma, len(lists)
+        variance = sigma and sigma**2 * (2 if n_classes == 2 else 1)  # with two, of a difference
+        terms: dict[str, Any] = {
+            "precision": 1 / variance if variance else 0,
+            "scales": _table(words, lists),
+            "mask": "observed",
+            "base": _table(words, earlier) if any(len(own) for own, _ in earlier) else None,
+        }
+        targets = labels, n_classes, self.weights
+        if self.sharded:
+            terms |= {"binary": self.binary, "name": f"{name}-steps"}
+            return words, ShardedObjective(self.matrix, words, *targets, **terms)
+        rows = lines.transpose(self.columns.take(words))
+        return words, Objective(rows, *targets, workers, **terms)
+
+    def yes_no(self, label: int, workers: Workers) -> tuple[np.ndarray, Objective]:
+        """The label's words and its problem."""
+        answers = np.zeros(len(self.weights), np.int32)
+        answers[self.rows[self.labels == label]] = 1
+        lists, earlier = [self.select(label)] * 2, [NO_WORDS, self.earlier[self.classes.new[label]]]
+        return self.objective(f"label{label}", lists, earlier, answers, workers, by_length=True)
+
+    def _solve(self, objective: Objective, on_step: primal.OnStep) -> Solved:
+        """With no lists yet."""
+        settings, prior = self.settings, self.settings.sigma is not None
+        solution = primal.solve(
+            objective,
+            settings.solver,
+            tol=settings.tol if prior else None,
+            max_iter=settings.iterations,
+            on_step=on_step,
+        )
+        return Solved([], solution.objectives, solution.converged)
+
+    def fit_label(self, label: int, workers: Workers, on_step: primal.OnStep) -> Solved:
+        words, objective = self.yes_no(label, workers)
+        fit = self._solve(objective, on_step)
+        return replace(fit, lists=[(words, np.diff(objective.weights * objective.scales)[:, 0])])
+
+    def fit_exclusive(self, workers: Workers, on_step: primal.OnStep) -> Solved:
+        lists = workers.map(self.select, range(self.n_classes))
+        earlier = [self.earlier[label] for label in self.classes.new]
+        words, objective = self.objective("exclusive", lists, earlier, self.labels, workers)
+        fit = self._solve(objective, on_step)
+        for label in range(self.n_classes):
+            own = objective.mask[:, label]
+            added = objective.weights[own, label] * objective.scales[own, label]
+            fit.lists.append((words[own], added))
+        return fit
+
+    def fit_labels(self, workers: Workers, progress: Progress) -> list[Solved]:
+        """Side by side, unless shards are. Threads that no label needs go to its passes."""
+        done = []
+
+        def fit(label: int) -> Solved:
+            with Workers(max(1, workers.threads // self.n_classes)) as own:
+                solve = partial(self.fit_label, label, own, lambda _: workers.stop_if_closing())
+                fitted = self.checkpoint.once(f"label{label}", solve)
+            done.append(label)
+            progress("fitting", len(done) / self.n_classes)
+            return fitted
+
+        return (workers.fewer(1) if self.sharded else workers).map(fit, range(self.n_classes))
+
+    def lists(self, fits: list[Solved]) -> Rows:
+        """One line for each class, earlier or new: its words and their weights."""
+        lists, added = list(self.earlier), (own for fit in fits for own in fit.lists)
+        for label, own in zip(self.classes.new, added, strict=True):
+            if len(lists[label][0]):
+                both = np.union1d(lists[label][0], own[0])
+                own = both, _table(both, [lists[label], own]).sum(axis=1)
+            lists[label] = own
+        words, weights = zip(*lists, strict=True)
+        offsets = offsets_of([len(own) for own in words])
+        return Rows(
+            offsets[:-1],
+            offsets[1:].copy(),
+            np.concatenate(words).astype(np.int32),
+            np.concatenate(weights).astype(np.float32),
+            len(self.totals),
+        )
+
+
+def intake(settings: Settings) -> Intake:
+    return Intake(settings, settings.splitter(), multilabel=True)
+
+
+def train(
+    texts: Any, labels: Any, settings: Settings, *, start: TextModel | None = None, **run: Any
+) -> WeightedMaxEntModel:
+    """`run` is as for `Intake.open`."""
+    settings = settings.checked()
+    with intake(settings).open(texts, labels, **run) as data:
+        if not (data.sets or data.large) and len(data) * len(data.classes) > MOST_SCORES:
+            raise ValueError(
+                f"{len(data):,} rows × {len(data.classes):,} classes is past this model's limit "
+                f"of {MOST_SCORES:,}; use the default model"
+            )
+        return data.fit(fit, settings, checked_start(start, WeightedMaxEntModel, data))
+
+
+def fit(
+    data: TrainingSet, settings: Settings, start: WeightedMaxEntModel | None = None
+) -> WeightedMaxEntModel:
+    """It uses up the data's tokens."""
+    workers, progress = data.workers, data.progress
+    trainer = Trainer(data, settings, workers, start)
+    if data.sets:
+        fits = trainer.fit_labels(workers, progress)
+    else:
+        fits = [trainer.fit_exclusive(workers, partial(progress, "fitting"))]
+    lists, classes = trainer.lists(fits), trainer.classes
+    vocabularies = _drop_unlisted(trainer.vocabularies, lists, workers)
+    objectives = [np.array(fit.objectives) for fit in fits]
+    if start and data.sets:  # a label that the data lack keeps its history
+        found = dict(zip(classes.old, start.objectives, strict=True))
+        found |= dict(zip(classes.new, objectives, strict=True))
+        objectives = [found[label] for label in sorted(found)]
+    notes = {"unconverged": sum(not fit.converged for fit in fits)}
+    return WeightedMaxEntModel(
+        tokenizer=data.tokenizer,
+        classes=classes.names,
+        field_names=data.field_names,
+        threshold=settings.threshold,
+        label_form=data.sets.form if data.sets else None,
+        cutoffs=np.full(len(classes.names), 0.5) if data.sets else None,
+        settings=settings.describe(),
+        notes=notes | ({"earlier_rows": rows_behind(start)} if start else {}),
+        vocabularies=vocabularies,
+        features=lines.transpose(lists),
+        fallback=_priors(data, classes, start),
+        objectives=objectives,
+    )
+
+
+def _priors(data: TrainingSet, classes: Classes, start: WeightedMaxEntModel | None) -> np.ndarray:
+    """As scores."""
+    totals = data.class_totals(data.weights)
+    total = data.weights.sum() if data.sets else totals.sum()
+    shares, others = totals / total, (total - totals) / total
+    if start:
+        before = np.exp(-np.logaddexp(0, -start.fallback) if data.sets else start.fallback)
+        shares = classes.priors(before, rows_behind(start), shares, len(data))
+        others = 1 - shares
+    return np.log(shares.clip(RAREST)) - (np.log(others.clip(RAREST)) if data.sets else 0)
+
+
+def _drop_unlisted(vocabularies: list[Terms], lists: Rows, workers: Workers) -> list[Terms]:
+    """Renumbers `lists` to match. A field with bigrams stays whole, as they refer to its words."""
+    listed, smaller = np.bincount(lists.columns, minlength=lists.n_columns) > 0, []
+    for terms, first in zip(vocabularies, first_columns(vocabularies), strict=False):
+        own = listed[first : first + len(terms)]
+        if len(terms.pairs):
+            own[:] = True
+        else:
+            terms = replace(terms, words=terms.words.take(np.flatnonzero(own)))
+        smaller.append(terms)
+    keep_columns(lists, np.flatnonzero(listed), workers)
+    return smaller

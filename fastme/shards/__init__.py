@@ -1,1 +1,0 @@
-"""Where the shards of a training job live, and how passes over them run; see docs/scale.md."""

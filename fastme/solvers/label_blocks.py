@@ -1,0 +1,102 @@
+"""One logistic regression a label, by dual ascent on blocks of labels that share each pass.
+
+Only one block's weights are dense on a thread at a time; they are pruned when it is done.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from fastme.arrays import aligned_zeros
+from fastme.execution.progress import Progress
+from fastme.execution.spill import Kept
+from fastme.features._class_counts import group
+from fastme.solvers import _dual
+from fastme.solvers._prune import prune
+from fastme.solvers.dual import COARSEST, scores_of, shuffled, visit
+from fastme.solvers.problem import VECTOR, Problem
+
+WIDEST_BLOCK = 32
+PASSES = 3  # before the held rows are scored; one more follows with them
+
+
+@dataclass
+class SparseWeights:
+    """Term t has values[offsets[t]:offsets[t + 1]] for those labels, which rise."""
+
+    offsets: np.ndarray  # int64 (n_columns + 1,)
+    labels: np.ndarray  # int32
+    values: np.ndarray  # float32
+    bias: np.ndarray  # float32 (n_labels,)
+
+
+def least_weight(n_labels: int, c: float) -> float:
+    """Smaller weights are dropped: more when the labels are many, fewer when C keeps all small."""
+    return min(0.2, 0.02 * n_labels ** (1 / 3)) * min(1, c / 20)
+
+
+def solve_labels(
+    problem: Problem,
+    row_ids: np.ndarray,
+    held: np.ndarray,
+    scored: np.ndarray,
+    seed: int,
+    progress: Progress,
+    name: str,
+) -> tuple[SparseWeights, np.ndarray]:
+    """Row row_ids[i] of the problem's Matrix has the label problem.labels[i], and every other pair
+    is a "no". `name` is for the checkpoint.
+
+    Also returns the scores of the rows `scored`, shape (len(scored), n_labels), taken before the
+    `held` rows (bool) join in.
+    """
+    matrix, n_labels = problem.rows, problem.n_classes
+    width = min(WIDEST_BLOCK, -(-n_labels // (2 * VECTOR)) * VECTOR)  # two blocks where possible
+    by_label, bounds = group(problem.labels, n_labels)
+    every, random = np.arange(len(matrix), dtype=np.int32), np.random.default_rng(seed)
+    parts = [*[every[~held]] * PASSES, every[held], every]
+    passes = [shuffled(matrix, part, random) for part in parts]
+    least = least_weight(n_labels, float(problem.costs.mean()))
+
+    def targets(first: int, last: int) -> Iterator[Kept]:
+        pairs = by_label[bounds[first] : bounds[last]]
+        labels = problem.labels[pairs] - first
+        for size, (places, rows) in zip(matrix.sizes, matrix.locate(row_ids[pairs]), strict=True):
+            duals = aligned_zeros((size, width))
+            duals[rows, labels[places]] = 1
+            yield matrix.hold(duals)
+
+    def solve_block(first: int) -> tuple[Any, ...]:
+        progress("solving", 0.4 + 0.5 * first / n_labels)
+        last, own_name = min(first + width, n_labels), f"{name}-{first}"
+        block = replace(problem, n_classes=last - first)
+        done, scores, state = matrix.checkpoint.load(own_name) or (0, None, ())
+        if done == len(passes):
+            return scores, *state
+        weights, duals = state or (
+            aligned_zeros((matrix.n_columns + 1, width)),
+            list(targets(first, last)),
+        )
+        for turn, visits in enumerate(passes[done:], done):
+            if turn > done:
+                matrix.checkpoint.save(own_name, (turn, scores, (weights, duals)))
+            if turn == PASSES:
+                model = weights, problem.intercept
+                scores = matrix.by_row(scores_of, scored, model, alone=True)[:, : last - first]
+            weights, _ = visit(matrix, block, duals, weights, visits, _dual.sweep_labels, COARSEST)
+        positions, values = prune(weights[:-1], least)
+        terms = positions // width
+        labels = (positions - terms * width + first).astype(np.int32)
+        bias = problem.intercept * weights[-1, : last - first]
+        state = bias, terms.astype(np.int32), labels, values
+        matrix.checkpoint.save(own_name, (len(passes), scores, state))
+        return scores, *state
+
+    scores, *found = zip(
+        *matrix.shard_workers.map(solve_block, range(0, n_labels, width)), strict=True
+    )
+    bias, terms, labels, values = map(np.concatenate, found)
+    order, offsets = group(terms, matrix.n_columns)
+    return SparseWeights(offsets, labels[order], values[order], bias), np.hstack(scores)

@@ -1,0 +1,1 @@
+"""Solvers that step on the whole gradient: GIS, IIS and L-BFGS."""
