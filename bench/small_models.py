@@ -5,6 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import fastme
 from bench import corpora
 from bench.report import Check, Row, Table, progress
 from bench.timing import Repeats, seconds
@@ -12,7 +13,6 @@ from fastme import checks
 from fastme.evaluation.probability import expected_calibration_error
 from fastme.execution.threads import Workers
 from fastme.models import load_model
-from fastme.models.default import train as default
 from fastme.models.shrink import shrink
 from fastme.text.corpus import scan
 
@@ -21,7 +21,7 @@ REPEATS = Repeats(runs=9, budget=2.0)
 
 def compare(name: str, sizes: list[str], data: Path, folder: Path) -> list[Row]:
     train, test = (corpora.load(name, split, data=data) for split in ("train", "test"))
-    full = default.train(*train, default.Settings())
+    full = fastme.TextClassifier().fit(*train).model_
     with Workers(None) as workers:
         tokens = [scan(full.tokenizer.column(train.texts, name, False), full.tokenizer, workers)]
     rows: list[Row] = []

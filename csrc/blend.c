@@ -17,16 +17,20 @@ double FM(fm_blend_loss)(const float *scores, int n_models, int64_t n_rows, int6
                          int64_t stride, const int32_t *labels, const double *weights,
                          const double *mix, double *gradient, double *hessian) {
     const int64_t plane = n_rows * stride;
-    double loss = 0;
+    fm_floats means[n_models], products[n_models][n_models];
+    fm_floats lead[n_models]; /* of each class over the true one */
+    double loss = 0, mean[n_models];
     for (int64_t row = 0; row < n_rows; row++, scores += stride) {
         fm_floats top = fm_splat(-1e30f), total = {0};
-        fm_floats means[FM_MOST_MODELS] = {0}, products[FM_MOST_MODELS][FM_MOST_MODELS] = {0};
+        EACH_MODEL(m) {
+            means[m] = fm_splat(0);
+            for (int n = 0; n <= m; n++) products[m][n] = fm_splat(0);
+        }
         for (int64_t k = 0; k < n_classes; k += FM_LANES)
             top = fm_max(top, blended(scores, n_models, plane, mix, k, n_classes));
         top = fm_max_lanes(top);
         for (int64_t k = 0; k < n_classes; k += FM_LANES) {
             fm_floats share = fm_exp(blended(scores, n_models, plane, mix, k, n_classes) - top);
-            fm_floats lead[FM_MOST_MODELS]; /* of each class over the true one */
             total += share;
             EACH_MODEL(m) {
                 lead[m] = fm_load(scores + m * plane + k) - scores[m * plane + labels[row]];
@@ -35,7 +39,7 @@ double FM(fm_blend_loss)(const float *scores, int n_models, int64_t n_rows, int6
             }
         }
         total = fm_sum_lanes(total);
-        double truth = 0, mean[FM_MOST_MODELS], inverse = 1.0 / total[0];
+        double truth = 0, inverse = 1.0 / total[0];
         EACH_MODEL(m) {
             truth += mix[m] * scores[m * plane + labels[row]];
             mean[m] = fm_sum_lanes(means[m])[0] * inverse;

@@ -4,8 +4,6 @@
 
 #include "dispatch.h"
 
-#define FM_MOST_MODELS 4
-
 /* scores: [model][row][stride], stride a multiple of 8, with finite padding.
  * Returns sum_d weights[d] * -ln softmax(sum_m mix[m] * scores[m][d])[labels[d]], and adds its
  * derivatives by `mix` to `gradient` (n_models) and `hessian` (n_models x n_models). */

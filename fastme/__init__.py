@@ -3,8 +3,10 @@
 The public names load on first use, so that the command line never pays for scikit-learn.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from fastme import lazy, released_pickles
+from fastme.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from fastme.estimators.clustering import MultinomialMixture as MultinomialMixture
@@ -14,8 +16,7 @@ if TYPE_CHECKING:
     from fastme.estimators.maxent import MaxEnt as MaxEnt
     from fastme.estimators.mixture import MixtureClassifier as MixtureClassifier
     from fastme.estimators.ngram import NgramClassifier as NgramClassifier
-    from fastme.estimators.selection import TermSelector as TermSelector
-    from fastme.estimators.selection import term_scores as term_scores
+    from fastme.estimators.selection import TermSelector as TermSelector, term_scores as term_scores
     from fastme.estimators.text_classifier import TextClassifier as TextClassifier
     from fastme.estimators.tuning import tune as tune
     from fastme.estimators.vectorizer import Vectorizer as Vectorizer
@@ -25,34 +26,26 @@ if TYPE_CHECKING:
     from fastme.io.reading.files import Files as Files
     from fastme.scoring.files import predict_files as predict_files
 
-__version__ = "0.1.0.dev0"
-
 _MODULES = {
-    "CRMRVectorizer": "estimators.crmr",
-    "ContextExpander": "estimators.context",
-    "Files": "io.reading.files",
-    "MaxEnt": "estimators.maxent",
-    "MixtureClassifier": "estimators.mixture",
-    "MultinomialMixture": "estimators.clustering",
-    "NgramClassifier": "estimators.ngram",
-    "TermSelector": "estimators.selection",
-    "TextClassifier": "estimators.text_classifier",
-    "Vectorizer": "estimators.vectorizer",
-    "WeightedMaxEntClassifier": "estimators.weighted_maxent",
-    "load": "estimators.loading",
-    "predict_files": "scoring.files",
-    "term_scores": "estimators.selection",
-    "tune": "estimators.tuning",
+    "estimators.clustering": "MultinomialMixture",
+    "estimators.context": "ContextExpander",
+    "estimators.crmr": "CRMRVectorizer",
+    "estimators.loading": "load",
+    "estimators.maxent": "MaxEnt",
+    "estimators.mixture": "MixtureClassifier",
+    "estimators.ngram": "NgramClassifier",
+    "estimators.selection": "TermSelector term_scores",
+    "estimators.text_classifier": "TextClassifier",
+    "estimators.tuning": "tune",
+    "estimators.vectorizer": "Vectorizer",
+    "estimators.weighted_maxent": "WeightedMaxEntClassifier",
+    "io.reading.files": "Files",
+    "scoring.files": "predict_files",
 }
-__all__ = sorted(_MODULES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module 'fastme' has no attribute {name!r}")
-    value = globals()[name] = getattr(import_module(f"fastme.{_MODULES[name]}"), name)
-    return value
+__all__ = sorted(" ".join(_MODULES.values()).split())
+__getattr__ = lazy.exports(__name__, _MODULES)
+released_pickles.install()
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_MODULES})
+    return sorted({*globals(), *__all__})

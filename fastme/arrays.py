@@ -8,9 +8,15 @@ import numpy as np
 
 CACHE_LINE = 64
 SHARD_ENTRIES = 1 << 19
+VECTOR = 8  # floats
 
 
-def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float32) -> np.ndarray:
+def stride_of(n_classes: int) -> int:
+    """Floats a feature: one for two classes, else the classes padded to whole vectors."""
+    return 1 if n_classes == 2 else -(-n_classes // VECTOR) * VECTOR
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: type = np.float32) -> np.ndarray:
     """Zeros that start on a cache line, so that a row of 16 floats lies in one line."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.zeros(size + CACHE_LINE, np.uint8)
@@ -78,7 +84,7 @@ class Rows:
         return cls(offsets[:-1], offsets[1:], columns, values, matrix.shape[1])
 
 
-def cut(offsets: np.ndarray, size: Any) -> list[slice]:
+def cut(offsets: np.ndarray, size: float) -> list[slice]:
     """Splits rows into runs of about `size`, where row i spans offsets[i] to offsets[i + 1]."""
     n_rows, total = len(offsets) - 1, int(offsets[-1] - offsets[0])
     if total <= size:

@@ -1,20 +1,26 @@
-"""Checks of numeric settings, with messages that name the setting."""
+"""Checks of the values that users give. Each takes the name to blame, and returns a plain value.
+
+The command line builds its options from these, so they do not import NumPy.
+"""
 
 import math
+import os
 import re
+from collections.abc import Callable, Collection, Iterable
 from fractions import Fraction
 from numbers import Integral, Real
 from typing import Any
 
-import numpy as np
-
-MOST_VOCABULARY = 200_000_000  # its sample must stay under 2³¹ tokens
+LONGEST_NGRAM = 16
 _SIZE = re.compile(r"([0-9]{1,20}(?:\.[0-9]{1,20})?) ?(?:([kmgt])(i)?)?b?")
 
 
-def positive(name: str, value: Any, alternatives: str = "") -> float:
+Check = Callable[[str, Any], Any]
+
+
+def positive(name: str, value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
-        raise ValueError(f"{name} must be {alternatives}a positive number, not {value!r}")
+        raise ValueError(f"{name} must be a positive number, not {value!r}")
     return float(value)
 
 
@@ -44,28 +50,91 @@ def size(name: str, value: Any) -> int:
     return int(amount)
 
 
-def vocabulary(value: Any) -> int | str:
-    if isinstance(value, str):
-        return choice("max_vocabulary, if not a number,", value, ["auto"])
-    if (most := whole("max_vocabulary", value)) > MOST_VOCABULARY:
-        raise ValueError(f"max_vocabulary must be at most {MOST_VOCABULARY:,}, not {most:,}")
-    return most
-
-
 def threshold(value: Any) -> float | None:
     return None if value is None else fraction("threshold", value)
 
 
-def choice(name: str, value: Any, options: Any) -> str:
+def choice(name: str, value: Any, options: Collection[str]) -> str:
     if not isinstance(value, str) or value not in options:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}")
     return value
 
 
-def seed_of(random_state: Any) -> int:
+def boolean(name: str, value: Any) -> bool:
+    if not isinstance(value, bool) and getattr(value, "dtype", None) != "bool":
+        raise ValueError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def truth(name: str, value: Any) -> bool:
+    return bool(value)
+
+
+def ngram_range(name: str, value: Any) -> tuple[int, int]:
+    if not (
+        isinstance(value, tuple | list)
+        and len(value) == 2
+        and all(isinstance(n, Integral) for n in value)
+        and 1 <= value[0] <= value[1] <= LONGEST_NGRAM
+    ):
+        raise ValueError(
+            f"{name} must be (shortest, longest) with 1 <= shortest <= longest <= "
+            f"{LONGEST_NGRAM}, not {value!r}"
+        )
+    return int(value[0]), int(value[1])
+
+
+def stop_words(name: str, value: Any) -> str | list[str] | None:
+    """None, "english" or a sorted list, as a model file can hold them."""
+    if value is None or (isinstance(value, str) and value == "english"):
+        return value
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        value = list(value)
+        if all(isinstance(word, str) for word in value):
+            return sorted(value)
+    raise ValueError(f"{name} must be 'english', None or a list of str, not {value!r:.60}")
+
+
+def seed(name: str, value: Any) -> int:
     """An integer is its own seed; None or a NumPy generator gives a new one each time."""
-    if random_state is None or isinstance(random_state, np.random.Generator):
-        return int(np.random.default_rng(random_state).integers(2**31))
-    if isinstance(random_state, np.random.RandomState):
-        return int(random_state.randint(2**31))
-    return whole("random_state", random_state, 0)
+    if value is None:
+        return int.from_bytes(os.urandom(4)) >> 1
+    if type(value).__module__.startswith("numpy.random"):
+        return int((getattr(value, "integers", None) or value.randint)(2**31))
+    return whole(name, value, 0)
+
+
+class OneOf(tuple[str, ...]):
+    """The check that a value is one of these."""
+
+    def __call__(self, name: str, value: Any) -> str:
+        return choice(name, value, self)
+
+
+def within(check: Check, low: float, high: float) -> Check:
+    """`check`, and then these bounds."""
+
+    def bounded(name: str, value: Any) -> Any:
+        if not low <= (value := check(name, value)) <= high:
+            raise ValueError(f"{name} must be from {low:,} to {high:,}, not {value:,}")
+        return value
+
+    return bounded
+
+
+def either(*literals: str | float | None, otherwise: Check) -> Check:
+    """One of these values, such as "auto" or None, or what the other check passes."""
+
+    def check(name: str, value: Any) -> Any:
+        if isinstance(value, str | Real | None) and value in literals:
+            return literals[literals.index(value)]
+        try:
+            return otherwise(name, value)
+        except ValueError as error:
+            listed = ", ".join(map(repr, literals))
+            raise ValueError(str(error).replace("must be", f"must be {listed} or", 1)) from None
+
+    return check
+
+
+phi = either("em", otherwise=fraction)

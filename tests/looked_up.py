@@ -13,7 +13,7 @@ from fastme.text.tokenizer import Tokenizer
 class LookedUp(TextModel):
     """The text "7" has the probabilities in row 7 of `table`."""
 
-    n_fields = 1
+    n_fields, vocabularies = 1, ()
 
     def posterior(self, texts, threads):
         with Workers(1) as workers:

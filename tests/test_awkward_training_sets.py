@@ -15,7 +15,7 @@ def accuracy(train, **settings):
 @pytest.mark.parametrize("c", [300, 1e39])
 def test_a_large_c_still_fits_the_rows(c):
     texts, labels = generate(2500, 4, 12, 2000)
-    assert fastme.TextClassifier(C=c).fit(texts, labels).model_.notes["blend"][0] > 0.1
+    assert fastme.TextClassifier(C=c).fit(texts, labels).model_.notes["blend"]["maxent"] > 0.1
     sets = [[label] for label in labels]
     assert fastme.TextClassifier(C=c).fit(texts, sets).score(texts, sets) > 0.95
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import pyarrow.parquet
 import pytest
 
+import fastme
 from fastme.cli import main
 from fastme.io import stream
 from fastme.models import load_model
-from fastme.models.default import train as default
 
 TOY = {"red apple": "007", "ripe pear": "007", "fast car": "NA", "old truck": "NA"}
 COMMAND = [sys.executable, "-m", "fastme"]
@@ -124,7 +124,7 @@ def test_fields_and_integer_labels(run):
 
 
 def test_a_model_trained_from_python(run):
-    default.train(list(TOY), [True, True, False, False], default.Settings()).save("a.fastme")
+    fastme.TextClassifier().fit(list(TOY), [True, True, False, False]).save("a.fastme")
     Path("a.csv").write_text("id,text,label\n1,old truck,false\n")
     assert labels(run("predict a.fastme a.csv")) == [False]
     assert run("evaluate a.fastme a.csv --json")[0]["accuracy"] == 1

@@ -78,8 +78,11 @@ def test_info_describes_every_kind(capsys, path):
     assert main(["info", str(path), "--json"]) == main(["info", str(path)]) == 0
     first, table = capsys.readouterr().out.split("\n", 1)
     summary, model = json.loads(first), fastme.load(path).model_
-    assert (summary["kind"], summary["bytes"]) == (model.kind, path.stat().st_size)
-    assert summary["vocabularies"][0]["words"] > 0 and table.split()[:2] == ["kind", model.kind]
+    assert (summary["kind"], summary["bytes"]) == (model.file_kind, path.stat().st_size)
+    assert summary["vocabularies"][0]["words"] > 0 and table.split()[:2] == [
+        "kind",
+        model.file_kind,
+    ]
 
 
 def test_info_needs_no_tokenizer_function(run):

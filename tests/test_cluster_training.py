@@ -16,8 +16,7 @@ import fastme
 from fastme.cli import main
 from fastme.execution import budget, matrix
 from fastme.execution.cluster_job import ClusterJob
-from fastme.models.default import joint_fit
-from fastme.solvers import label_blocks
+from fastme.solvers import holdout, label_blocks
 from tests import scaling
 from tests.scaling import ListFeed, arrays_of
 
@@ -37,7 +36,7 @@ def few_tasks(lowered, monkeypatch):
     """A task costs far more than its work here, so there are few shards and few passes."""
     monkeypatch.setattr(budget, "SHARD_ENTRIES_A_TERM", 10)
     monkeypatch.setattr(matrix, "RUNS_A_SHARD", 2)
-    monkeypatch.setattr(joint_fit, "MOST_PASSES", 2)
+    monkeypatch.setattr(holdout, "MOST_PASSES", 2)
     monkeypatch.setattr(label_blocks, "PASSES", 1)
 
 

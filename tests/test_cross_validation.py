@@ -12,7 +12,6 @@ from fastme.cli import main
 from fastme.evaluation import runs
 from fastme.evaluation.examples import Examples
 from fastme.evaluation.folds import assign_folds
-from fastme.models.ngram import train as ngram
 from fastme.text.tokenizer import Tokenizer
 
 TEXTS, LABELS = generate(300, 3, 40, 300)
@@ -33,7 +32,9 @@ def test_copies_are_those_of_the_models_own_tokenizer():
 
     def fit(rows):  # it masks numbers
         trained_on.append(rows)
-        return ngram.train(examples.fields.take(rows), examples.targets(rows), ngram.Settings())
+        return (
+            fastme.NgramClassifier().fit(examples.fields.take(rows), examples.targets(rows)).model_
+        )
 
     assert runs.cross_validate(fit, examples, Tokenizer(), 4).scores.scored.all()
     for rows in trained_on[-4:]:

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import fastme
 from fastme.models import load_model
@@ -82,7 +81,7 @@ def test_contributions_add_up_to_the_predicted_log_odds(name):
 
 def test_with_language_models_too():
     model = load_model(Path(__file__).parent / "saved_models/format1/with-ngrams.fastme")
-    words = model.linear.vocabularies[0].words.words()
+    words = model.vocabularies[0].words.words()
     check_against_predictions(model, [" ".join(words), words[-1], *ODD])
 
 

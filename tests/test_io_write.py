@@ -6,8 +6,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
-from hypothesis import example, given
-from hypothesis import strategies as st
+from hypothesis import example, given, strategies as st
 from python_calamine import CalamineWorkbook
 
 from fastme.io.reading.formats import open_source

@@ -12,7 +12,8 @@ import fastme
 from fastme.data.token_batches import sample_rows
 from fastme.execution import budget, matrix
 from fastme.execution.job import Job
-from fastme.models.default import train as default
+from fastme.feed import Targets
+from fastme.models import default
 from fastme.solvers import _dual, dual
 from tests import scaling
 from tests.scaling import VOCABULARY, ListFeed, arrays_of
@@ -105,7 +106,9 @@ def test_rows_of_weight_zero_leave_no_trace():
 def test_a_budget_decides_what_spills(caplog):
     for memory, spills in (None, False), (1, True):
         with Job(memory=memory) as job:
-            default.train(TEXTS, LABELS, default.Settings(max_vocabulary=VOCABULARY), job=job)
+            default.train_model(
+                TEXTS, Targets(LABELS), default.Settings(max_vocabulary=VOCABULARY), job
+            )
         assert (job.store.spilled > 0) == spills == ("max_vocabulary" in caplog.text)
 
 
@@ -118,7 +121,7 @@ def test_a_job_that_passes_its_budget_unforeseen_says_so(caplog, monkeypatch):
 
 
 def test_many_classes_are_foreseen_to_pass_the_budget(caplog, monkeypatch):
-    monkeypatch.setattr(default, "MOST_CELLS", 0)
+    monkeypatch.setattr("fastme.models.default.train.MOST_CELLS", 0)
     monkeypatch.setattr(budget, "peak_bytes", lambda: 0)
     for n_classes in 2, 100:
         fit(TEXTS[:300], np.arange(300) % n_classes, memory=budget.PROCESS + 2_000_000)

@@ -19,7 +19,7 @@ from fastme.execution.threads import Workers
 from fastme.features import counts, ngrams
 from fastme.io import stream
 from fastme.io.writing import excel_writer
-from fastme.models.mixture import train as mixture_training
+from fastme.models.mixture import settings as mixture_training
 from fastme.models.weighted_maxent import train as wmem_training
 from fastme.text._scan import LONGEST_TEXT, Lexicon
 from fastme.text.corpus import Corpus
@@ -73,7 +73,7 @@ def test_rows_times_classes_of_the_weighted_model():
         ("Vectorizer", "ngram_range", (1, 16), (1, 17), "<= 16"),
         ("Vectorizer", "char_ngram_range", (1, 16), (1, 17), "<= 16"),
         ("NgramClassifier", "order", 5, 6, "1 to 5"),
-        ("MixtureClassifier", "n_components", 10_000, 10_001, "at most 10,000"),
+        ("MixtureClassifier", "n_components", 10_000, 10_001, "1 to 10,000"),
     ],
 )
 def test_settings(name, setting, largest, too_large, message):

@@ -4,8 +4,7 @@ import warnings
 
 import numpy as np
 import pytest
-from scipy.sparse import csr_matrix, hstack
-from scipy.sparse import random as sparse_random
+from scipy.sparse import csr_matrix, hstack, random as sparse_random
 from sklearn.datasets import load_breast_cancer, load_iris, load_wine
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from numpy.testing import assert_allclose
 from scipy.sparse import csr_matrix
 from sklearn.exceptions import ConvergenceWarning
@@ -12,6 +11,7 @@ from sklearn.utils.estimator_checks import check_estimator
 import fastme
 from bench.corpora import generate, load
 from fastme.arrays import Rows
+from fastme.execution.matrix import Matrix
 from fastme.execution.threads import Workers
 from fastme.generative import em, mixture
 from fastme.generative.em import EmSettings, Run
@@ -29,7 +29,9 @@ def rows_of(dense):
 def labelled(dense, labels, weights=None):
     weights = np.ones(len(labels)) if weights is None else weights
     members = np.arange(len(labels), dtype=np.int32)
-    return LabelledCounts(rows_of(dense), members, np.array(labels, np.int32), weights)
+    return LabelledCounts(
+        Matrix.of(rows_of(dense), WORKERS), members, np.array(labels, np.int32), weights
+    )
 
 
 def one_step(dense, views):

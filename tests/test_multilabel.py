@@ -16,8 +16,9 @@ import fastme
 from fastme.cli import main
 from fastme.execution.threads import Workers
 from fastme.features.counts import count_terms, to_csr
-from fastme.models.default import per_label
-from fastme.models.default import train as default
+from fastme.models.default import lead
+from fastme.solvers import holdout
+from fastme.solvers.weights import SparseWeights
 from fastme.store import container
 from fastme.text.corpus import scan
 from fastme.text.inputs import read_fields
@@ -59,8 +60,8 @@ def test_probabilities_are_the_logistic_of_the_sparse_scores(simd):
         corpus = scan(read_fields(texts, model.tokenizer)[0], model.tokenizer, workers)
         rows, unknown = count_terms(model.vocabularies, [corpus], workers)
         model.weighting.apply(rows, unknown, workers)
-        weights = csr_matrix((model.weights, model.weight_labels, model.weight_offsets))
-        expected = expit((to_csr(rows, workers) @ weights).toarray() + model.bias)
+        weights = csr_matrix((model.weights.values, model.weights.labels, model.weights.offsets))
+        expected = expit((to_csr(rows, workers) @ weights).toarray() + model.weights.bias)
     np.testing.assert_allclose(classifier.predict_proba(texts), expected, atol=1e-5)
     np.testing.assert_allclose(np.exp(classifier.predict_log_proba(texts)), expected, atol=1e-5)
     [[(first, p), (second, q)]] = classifier.top_k(["k3 k7 w1"], 2)
@@ -140,12 +141,12 @@ def test_bad_label_sets_are_refused(labels, message):
 
 
 def test_too_many_classes_for_dense_weights_get_sparse_ones(monkeypatch, tmp_path):
-    monkeypatch.setattr(default, "MOST_DENSE_FLOATS", 0)
+    monkeypatch.setattr(holdout, "MOST_DENSE_FLOATS", 0)
     labels = np.arange(3000) % 100
     texts = [f"k{label} w{row % 37}" for row, label in enumerate(labels)]
     fastme.TextClassifier().fit(texts, labels).save(tmp_path / "model")
     classifier = fastme.load(tmp_path / "model")
-    assert classifier.model_.weight_labels is not None
+    assert isinstance(classifier.model_.weights, SparseWeights)
     assert classifier.score(texts, labels) == 1
     np.testing.assert_allclose(classifier.predict_proba(texts).sum(axis=1), 1)
 
@@ -180,11 +181,11 @@ def test_the_opening_counts_for_more_only_where_that_helps(opening, tmp_path):
 def test_ctrl_c_reaches_the_trial_of_the_opening(monkeypatch):
     given = []
 
-    def interrupted(data, features, folds, c, seed, recipe):
-        given.append(data.workers)
+    def interrupted(training, parts):
+        given.append(training.data.workers)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(per_label, "fit_per_label", interrupted)
+    monkeypatch.setattr(lead, "fit_parts", interrupted)
     texts, sets = tagged(40, 4)
     with pytest.raises(KeyboardInterrupt):
         fastme.TextClassifier(n_jobs=2).fit([text + " more" * 60 for text in texts], sets)

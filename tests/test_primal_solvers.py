@@ -4,10 +4,8 @@ from itertools import islice
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from scipy.sparse import csr_matrix
-from scipy.sparse import random as sparse_random
+from hypothesis import given, settings, strategies as st
+from scipy.sparse import csr_matrix, random as sparse_random
 
 from fastme.arrays import Rows
 from fastme.execution.job import Job
@@ -15,9 +13,14 @@ from fastme.execution.matrix import Matrix
 from fastme.execution.packed import Packed
 from fastme.execution.threads import Workers
 from fastme.features.counts import to_csr
-from fastme.solvers.primal import gis, iis, lines, sharded
-from fastme.solvers.primal import objective as objective_module
-from fastme.solvers.primal import solve as primal
+from fastme.solvers.primal import (
+    gis,
+    iis,
+    lines,
+    objective as objective_module,
+    sharded,
+    solve as primal,
+)
 from fastme.solvers.primal.objective import Objective
 from tests.reference import maxent_primal as reference
 

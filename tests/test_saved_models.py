@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import fastme
-from fastme.models import KINDS
+from fastme.models.registry import MODELS
 from fastme.store import container
 from tests.saved_models.make import results
 
@@ -23,4 +23,7 @@ def test_a_file_of_any_version_gives_the_results_it_gave(simd, path):
 
 def test_every_kind_has_a_file_of_the_current_version():
     current = (FOLDER / f"format{container.FORMAT_VERSION}").glob("*.fastme")
-    assert {container.read(path)[0]["kind"] for path in current} == set(KINDS)
+    assert {container.read(path)[0]["kind"] for path in current} == {
+        "linear+ngram",
+        *(entry.kind for entry in MODELS),
+    }

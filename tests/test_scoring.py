@@ -23,7 +23,7 @@ import fastme
 from fastme import predict_files
 from fastme.io import stream
 from fastme.io.writing import excel_writer
-from fastme.models.default.model import LinearModel
+from fastme.models.default.model import DefaultModel
 from fastme.scoring import merged
 
 TEXTS, LABELS = ["red apple", "ripe pear", "fast car", "old truck"], ["fruit"] * 2 + ["car"] * 2
@@ -103,7 +103,7 @@ def test_many_inputs_into_one_file(corpus, monkeypatch, held, ending):
 @pytest.mark.parametrize("labels", [LABELS, [["a"], ["a", "b"], ["c"], []]])
 @pytest.mark.parametrize("options", [{"top_k": 2}, {"score": True, "top_k": 2, "top": 1}])
 def test_each_row_is_scored_once(corpus, monkeypatch, labels, options):
-    clf, seen, answers = fastme.TextClassifier(C=10).fit(TEXTS, labels), [], LinearModel._answers
+    clf, seen, answers = fastme.TextClassifier(C=10).fit(TEXTS, labels), [], DefaultModel._answers
     texts = [row["text"] for row in corpus]
     expected, best = list(clf.predict(texts)), clf.top_k(texts, 2)
 
@@ -111,7 +111,7 @@ def test_each_row_is_scored_once(corpus, monkeypatch, labels, options):
         seen.extend(filter(None, texts.to_pylist()))
         return answers(model, texts, *rest)
 
-    monkeypatch.setattr(LinearModel, "_answers", counted)
+    monkeypatch.setattr(DefaultModel, "_answers", counted)
     if "score" in options:
         options = {**options, "score": clf.classes_[0]}
     predict_files(clf, "in", "out.jsonl", **options)

@@ -12,8 +12,9 @@ from bench.corpora import generate
 from bench.zhang import sets
 from fastme import TextClassifier
 from fastme.cli import main
-from fastme.models.crmr.terms import term_names
+from fastme.features.term_sets import term_names
 from fastme.models.default.blend import class_scores, fit_blend
+from fastme.models.default.parts import PARTS, part_module
 
 TOY = ["red apple", "ripe pear", "fast car", "old truck"], ["fruit", "fruit", "vehicle", "vehicle"]
 
@@ -42,10 +43,11 @@ def test_contexts_that_mislead_get_no_weight():
     random = np.random.default_rng(0)
     helpful, labels = random.normal(size=(400, 2)), random.integers(0, 2, 400).astype(np.int32)
     helpful[np.arange(400), labels] += 1
-    unrelated = [class_scores(random.normal(size=(400, 2)), 2) for _ in range(2)]
-    others = *unrelated, np.log([0.5, 0.5]), labels, np.ones(400)
-    assert fit_blend(*others, class_scores(helpful, 2))[3] > 0.5
-    assert fit_blend(*others, class_scores(-helpful, 2)).tolist() == fit_blend(*others).tolist()
+    scores = {name: class_scores(random.normal(size=(400, 2)), 2) for name in PARTS[:2]}
+    others = {name: part_module(name).Part.prior for name in PARTS}, 2, labels, np.ones(400)
+    assert fit_blend(scores | {"context": class_scores(helpful, 2)}, *others)["context"] > 0.5
+    misled = fit_blend(scores | {"context": class_scores(-helpful, 2)}, *others)
+    assert misled == fit_blend(scores, *others)
 
 
 def test_expand_decides_whether_there_is_a_graph():

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import fastme
 from bench.corpora import generate
@@ -16,11 +15,12 @@ from fastme.cli import main
 from fastme.execution.threads import Workers
 from fastme.features.terms import Terms
 from fastme.models import load_model
-from fastme.models.base import describe_fields, under
-from fastme.models.default import packing
+from fastme.models.base import describe_fields
 from fastme.models.explain import explain
 from fastme.models.shrink import shrink
-from fastme.store import container
+from fastme.solvers.weights import DenseWeights, SparseWeights
+from fastme.store import container, packing
+from fastme.store.container import under
 from fastme.store.sizes import file_size
 from fastme.text._scan import Lexicon
 from fastme.text.corpus import scan
@@ -65,7 +65,7 @@ def test_sparse_weights_for_exclusive_classes(monkeypatch, tmp_path):
     dense = shrink(full("classes"), 30_000)
     monkeypatch.setattr(packing, "MOST_DENSE_FLOATS", 0)
     sparse = shrink(full("classes"), 30_000)
-    assert dense.weight_offsets is None and sparse.weight_offsets is not None
+    assert (type(dense.weights), type(sparse.weights)) == (DenseWeights, SparseWeights)
     np.testing.assert_allclose(sparse.predict_proba(texts), dense.predict_proba(texts), atol=1e-5)
     shrink(sparse, 9000).save(tmp_path / "smaller.fastme")
     assert 7000 < (tmp_path / "smaller.fastme").stat().st_size <= 9000
@@ -81,8 +81,8 @@ def test_training_rows_bring_the_confidence_back(kind):
         return abs(small.predict_proba(texts) - model.predict_proba(texts)).mean()
 
     rescaled = [shrink(model, 7000, corpora, threads) for threads in (1, 3)]
-    np.testing.assert_array_equal(rescaled[0].weights, rescaled[1].weights)
-    assert abs(rescaled[0].weights).max() < abs(shrink(model, 7000).weights).max()
+    np.testing.assert_array_equal(rescaled[0].weights.values, rescaled[1].weights.values)
+    assert abs(rescaled[0].weights.values).max() < abs(shrink(model, 7000).weights.values).max()
     assert gap(rescaled[0]) < 0.1
 
 
@@ -123,7 +123,7 @@ def test_short_texts_keep_the_terms_that_fit(monkeypatch):
         clf = fastme.TextClassifier(max_size="60kB").fit(*task("classes", 0))
         return len(clf.model_.weighting.scales)
 
-    monkeypatch.setattr("fastme.models.shrink.FEW_TERMS", 0)
+    monkeypatch.setattr("fastme.models.default.shrink.FEW_TERMS", 0)
     short = n_terms()
     monkeypatch.setattr("fastme.models.shrink.SHORT_TEXT_TOKENS", 1)
     assert short > 2 * n_terms()
@@ -137,8 +137,8 @@ def test_the_command_refuses_other_kinds_before_reading(capsys):
 def test_language_models_go_first():
     model = load_model(FOLDER / "format1/with-ngrams.fastme")
     size = file_size(model.header(), *model.describe())
-    assert shrink(model, size + 2000).kind == "linear+ngram"
-    assert shrink(model, size - 1).kind == "linear"
+    assert shrink(model, size + 2000).file_kind == "linear+ngram"
+    assert shrink(model, size - 1).file_kind == "linear"
 
 
 def test_refusals(tmp_path):

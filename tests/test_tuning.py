@@ -18,6 +18,7 @@ from fastme.cli import main, tune
 from fastme.data import reading as intake
 from fastme.example import TEST, TRAIN
 from fastme.execution import budget
+from fastme.models.default import train
 from fastme.tuning import metrics, search, trials
 from tests.toy import LABELS, TEXTS, file_bytes, fit
 
@@ -115,7 +116,7 @@ def test_a_handful_of_rows_keeps_the_default():
 
 def test_scans_once_and_shares_counts(monkeypatch):
     calls = []
-    for module, name in (intake, "scan"), (trials.default, "find_terms"):
+    for module, name in (intake, "scan"), (train, "find_terms"):
         real = getattr(module, name)
         monkeypatch.setattr(
             module, name, lambda *a, f=real, **k: calls.append(f.__name__) or f(*a, **k)
@@ -251,7 +252,7 @@ def test_each_setting_changes_the_model_and_is_saved(given, tmp_path):
     texts, labels = noisy(60)
     texts = [f"{text} {'so ' * 9}{text[::-1]}" for text in texts]
     plain, changed = fit(texts, labels), fit(texts, labels, **given)
-    assert given.keys().isdisjoint(plain.model_.settings)
+    assert given.items() <= changed.model_.settings.items()
     assert not np.allclose(plain.predict_proba(texts), changed.predict_proba(texts))
     changed.save(tmp_path / "model")
     assert file_bytes(clone(fastme.load(tmp_path / "model")).fit(texts, labels)) == file_bytes(

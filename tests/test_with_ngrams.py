@@ -32,14 +32,14 @@ def classifier(n_rows):
 
 def test_language_models_join_where_they_help(classifier):
     plain = fastme.TextClassifier(generative=False).fit(*pairs(2500))
-    assert (classifier.model_.kind, plain.model_.kind) == ("linear+ngram", "linear")
+    assert (classifier.model_.file_kind, plain.model_.file_kind) == ("linear+ngram", "linear")
     assert classifier.score(*pairs(500, 1)) > plain.score(*pairs(500, 1)) + 0.1
 
 
 def test_they_stay_out_where_they_do_not():
     texts, labels = corpora.generate(2500, 4, 6, 2000)
     classifier = fastme.TextClassifier().fit([(text, "same") for text in texts], labels)
-    assert classifier.model_.kind == "linear"
+    assert classifier.model_.file_kind == "linear"
 
 
 def test_it_saves_loads_and_pickles(classifier, tmp_path):

@@ -9,8 +9,7 @@ import threading
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from scipy.sparse import csr_matrix
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
@@ -18,10 +17,10 @@ from sklearn.exceptions import ConvergenceWarning
 import fastme
 from bench import corpora, fragos
 from fastme import WeightedMaxEntClassifier as Classifier
+from fastme.data.reading import read_training_set
 from fastme.execution.job import Job
 from fastme.feed import Targets
-from fastme.models.weighted_maxent import model as wmem
-from fastme.models.weighted_maxent import train as wmem_training
+from fastme.models.weighted_maxent import settings as wmem, train as wmem_training
 from fastme.models.weighted_maxent._scores import chi_square
 from tests.reference import wmem as reference
 
@@ -57,7 +56,7 @@ def test_selection_keeps_the_best_by_token_chi_square(rows, k):
     options, workers = wmem.Settings(n_features=k), Job(1)
     sets = [[0, 1] if row % 2 else [1] for row in range(len(rows))]
     texts = [" ".join(row) for row in rows]
-    data = wmem_training.intake(options).read(texts, Targets(sets), workers)
+    data = read_training_set(wmem_training.input_spec(options), texts, Targets(sets), workers)
     trainer = wmem_training.Trainer(data, options, workers)
     words, values = trainer.select(0)
     wanted = reference.token_chi2(rows, [0 in labels for labels in sets])
@@ -245,9 +244,9 @@ def test_ctrl_c_ends_the_fits_on_other_threads():
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.siginterrupt(signal.SIGINT, False)  # as importing polars does
     try:
-        with pytest.raises(KeyboardInterrupt):
-            wmem_training.train(
-                TEXTS, SETS, wmem.Settings(max_iter=10**6), threads=2, progress=watch
+        with pytest.raises(KeyboardInterrupt), Job(2) as job:
+            wmem_training.train_model(
+                TEXTS, Targets(SETS), wmem.Settings(max_iter=10**6), job, watch
             )
     finally:
         timer.cancel()

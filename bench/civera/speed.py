@@ -13,6 +13,7 @@ from bench.corpora import Split
 from bench.report import Check, Row, Table, progress
 from bench.timing import Repeats, seconds, timed
 from fastme.arrays import Rows
+from fastme.execution.matrix import Matrix
 from fastme.execution.threads import Workers
 from fastme.generative.em import EmSettings
 from fastme.generative.mixture import LabelledCounts, Trainer
@@ -56,7 +57,9 @@ def _em_rows(train: Split) -> list[Row]:
     views = np.array([0, len(vectorizer.model_.vocabularies[0]), matrix.shape[1]])
     classes, labels = np.unique(train.labels, return_inverse=True)
     every, ones = np.arange(len(labels), dtype=np.int32), np.ones(len(labels))
-    data = LabelledCounts(Rows.from_csr(matrix), every, labels.astype(np.int32), ones)
+    data = LabelledCounts(
+        Matrix.of(Rows.from_csr(matrix), Workers(1)), every, labels.astype(np.int32), ones
+    )
     rows = []
     for n in (10, 50):
         progress(f"EM, {n} components")

@@ -16,7 +16,7 @@ from bench.fragos.speed import speed
 from bench.fragos.task import Reuters
 from bench.report import Check, Row, Table, describe_machine
 from fastme import TextClassifier, WeightedMaxEntClassifier
-from fastme.models.weighted_maxent import model as wmem
+from fastme.models.weighted_maxent import settings as wmem
 
 
 def micro(task: Reuters, **settings: Any) -> str:

@@ -11,13 +11,13 @@ from bench.fragos import scipy_scaling
 from bench.fragos.task import Reuters
 from bench.report import Check, Row, Table
 from bench.timing import Repeats, seconds, timed
+from fastme.data.reading import read_training_set
 from fastme.execution.job import Job
 from fastme.execution.progress import silent
 from fastme.execution.threads import Workers
 from fastme.features.counts import to_csr
 from fastme.feed import Targets
-from fastme.models.weighted_maxent import model as wmem
-from fastme.models.weighted_maxent import train as wmem_training
+from fastme.models.weighted_maxent import settings as wmem, train as wmem_training
 from fastme.solvers.primal import lines
 
 NLTK_CATEGORY = "acq"
@@ -25,14 +25,14 @@ NLTK_CATEGORY = "acq"
 
 def _trainer(task: Reuters, settings: wmem.Settings, workers: Job) -> wmem_training.Trainer:
     targets = Targets(task.train_truth)
-    data = wmem_training.intake(settings).read(task.train_texts, targets, workers)
+    data = read_training_set(wmem_training.input_spec(settings), task.train_texts, targets, workers)
     return wmem_training.Trainer(data, settings, workers)
 
 
 def _matrix(trainer: wmem_training.Trainer, label: int) -> Any:
     """The values of the label's features, as SciPy CSR."""
     words, values = trainer.select(label)
-    rows = lines.transpose(trainer.columns.take(words))
+    rows = lines.transpose(trainer.columns.transposed.take(words))
     return to_csr(replace(rows, values=values[rows.columns]), Workers(1), np.float64)
 
 

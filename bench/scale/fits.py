@@ -11,8 +11,9 @@ from bench.scale import corpus
 from bench.timing import in_fresh_process, peak_megabytes, timed
 from fastme.execution.client import connect
 from fastme.execution.opening import open_job
+from fastme.feed import Targets
 from fastme.io.reading.files import Files
-from fastme.models.default import train as default
+from fastme.models import default
 
 CLASSES = 8
 
@@ -35,7 +36,7 @@ def fit(paths: list[Path], text: str, most: Any, scheduler: str | None, where: A
     def train(client: Any) -> tuple[Any, int]:
         with open_job(**where, scheduler=client) as job:
             settings = default.Settings(max_vocabulary=most)
-            model = default.train(Files(paths, text=text), None, settings, job=job, progress=note)
+            model = default.train_model(Files(paths, text=text), Targets(), settings, job, note)
         return model, job.store.spilled
 
     with connect(scheduler) if scheduler else nullcontext() as client:

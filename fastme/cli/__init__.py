@@ -14,8 +14,8 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from fastme import __version__
 from fastme.cli import evaluate, explain, info, predict, select, threshold, train, tune
+from fastme.version import __version__
 
 _COMMANDS = {
     "train": train,

@@ -78,7 +78,7 @@ def _evaluate(args: argparse.Namespace) -> "Evaluation":
 
     if len(args.data) < (1 if args.class_files else 2):
         raise ValueError("give a model and then labelled data, or cross-validate with --folds 5")
-    flags = [flag for dest, flag in args.model_flags.items() if hasattr(args, dest)]
+    flags = model_options.flags_given(args)
     flags += ["--model"] * (args.model != "maxent") + ["--seed"] * bool(args.seed)
     flags += ["--weight"] * len(args.weight)
     if flags:
@@ -98,12 +98,11 @@ def _cross_validate(args: argparse.Namespace) -> "Evaluation":
 
     if args.data and args.data[0].endswith(".fastme"):
         raise ValueError(f"--folds trains its own models; leave out {args.data[0]}")
-    given = model_options.given(args)
-    args.output = args.report or args.review or os.devnull  # what --unlabeled must not be
+    settings = model_options.settings(args)
     rows = measuring.read(args)
     with training_bar() as progress:
         return cross_validate(
-            measuring.trainer(rows, given, args, threads=args.threads),
+            measuring.trainer(rows, settings, args),
             rows.examples(Tokenizer()),
             Tokenizer(),
             args.folds,

@@ -3,12 +3,15 @@
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from fastme.cli import options
+from fastme.cli import model_options, options
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from fastme.evaluation.labelled import LabelledFiles
     from fastme.evaluation.runs import FitRows
     from fastme.models.base import TextModel
+    from fastme.models.settings import ClassifierSettings
 
 _precision = options.checked(float, lambda value: 0 < value < 1, "above 0 and below 1, as 0.95 is")
 
@@ -56,33 +59,30 @@ def out_of_scope(args: argparse.Namespace, rows: "LabelledFiles") -> Any:
 
 
 def trainer(
-    rows: "LabelledFiles", given: dict[str, Any], args: argparse.Namespace, **run: Any
+    rows: "LabelledFiles", settings: "ClassifierSettings", args: argparse.Namespace
 ) -> "FitRows":
-    """Trains on some of the rows, as `train` would on all."""
-    from fastme.cli.kinds import KINDS
+    """Trains on some of the rows, on this machine, as `train` would on all."""
+    from fastme.execution.opening import open_job
+    from fastme.feed import Targets
 
-    args.columns = rows.data.columns
-
-    def fit(some: Any) -> "TextModel":
-        own, train = rows.take(some), KINDS[args.model].train
-        weights = None if rows.weights is None else rows.weights[some]
-        return train(own.texts, own.targets(), dict(given), args, sample_weight=weights, **run)
+    def fit(some: "np.ndarray") -> "TextModel":
+        own, weights = rows.take(some), None if rows.weights is None else rows.weights[some]
+        with open_job(args.threads, getattr(args, "memory", None)) as job:
+            train = model_options.trainer(args, rows.data.columns)
+            return train(own.texts, Targets(own.targets(), weights), settings, job)
 
     return fit
 
 
-def route(rows: "LabelledFiles", given: dict[str, Any], args: argparse.Namespace) -> dict[str, Any]:
-    """The threshold for `train --precision`, by cross-validation on this machine."""
+def route(
+    rows: "LabelledFiles", settings: "ClassifierSettings", args: argparse.Namespace
+) -> dict[str, Any]:
+    """The threshold for `train --precision`, by cross-validation."""
     from fastme.evaluation.runs import route_by_folds
-    from fastme.execution.opening import open_job
     from fastme.execution.progress import training_bar
     from fastme.text.tokenizer import Tokenizer
-
-    def fit(some: Any) -> "TextModel":
-        with open_job(args.threads, args.memory, None, None) as job:
-            return trainer(rows, given, args, job=job)(some)
 
     examples, strays = rows.examples(Tokenizer()), out_of_scope(args, rows)
     with training_bar() as progress:
         rest = args.precision, strays, args.seed, args.threads, progress
-        return route_by_folds(fit, examples, Tokenizer(), *rest)
+        return route_by_folds(trainer(rows, settings, args), examples, Tokenizer(), *rest)

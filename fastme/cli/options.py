@@ -8,7 +8,6 @@ if TYPE_CHECKING:
     from fastme.io.reading.files import Files
     from fastme.io.source import ReadOptions
 
-CRITERIA = ("df", "ig", "mi", "chi2", "ece", "mmr")
 _FORMATS = ("csv", "tsv", "jsonl", "json", "fasttext", "lines", "parquet", "xlsx")
 
 
@@ -34,19 +33,6 @@ _encoding = checked(str, lambda name: bool("a".encode(name)), "a known text enco
 _class_files = checked(
     lambda text: tuple(text.split("=", 1)), lambda pair: all(pair) and len(pair) == 2, "NAME=GLOB"
 )
-
-# For both --model mixture and --model ngram.
-GENERATIVE: dict[str, dict[str, Any]] = {
-    "--smoothing": {
-        "metavar": "NAME",
-        "help": "mixture: discount (default) or additive; "
-        "ngram: kneser-ney (default) or witten-bell",
-    },
-    "--numbers": {
-        "choices": ["mask", "keep", "drop"],
-        "help": "what becomes of words with a digit (default: mask, one placeholder for all)",
-    },
-}
 
 
 def add_common(parser: argparse.ArgumentParser, labelled: bool) -> None:

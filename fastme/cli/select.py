@@ -4,12 +4,13 @@ import argparse
 import json
 
 from fastme.cli import options
+from fastme.models import crmr, default
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("data", nargs="*", metavar="DATA", help="files, folders, or - for stdin")
-    add("--criterion", choices=options.CRITERIA, help="default: chi2")
+    add("--criterion", choices=default.CRITERIA, help="default: chi2")
     add("-k", "--top-k", type=options.count, default=50, metavar="K", help="default: 50")
     add(
         "--mmr-lambda",
@@ -29,7 +30,6 @@ def run(args: argparse.Namespace) -> None:
     from fastme.execution.opening import open_job
     from fastme.io.reading.files import Files
     from fastme.io.reading.splits import Request
-    from fastme.models.crmr.ranking import Settings, rank_words
 
     criterion, weight = args.criterion, args.mmr_lambda
     if weight is not None and criterion not in (None, "ece", "mmr"):
@@ -39,7 +39,9 @@ def run(args: argparse.Namespace) -> None:
     files = Files.of(args.data, Request(options.read_options(args), args.text, args.label))
     asked = args.top_k, criterion or "chi2", weight, args.min_df, args.stop_words
     with open_job(args.threads, args.memory) as job:
-        ranked = rank_words(files, None, Settings(*asked, args.max_vocabulary or "auto"), job)
+        ranked = crmr.rank_words(
+            files, None, crmr.RankSettings(*asked, args.max_vocabulary or "auto"), job
+        )
     if not args.json:
         print("term\tscore\trows")
     for row in ranked:

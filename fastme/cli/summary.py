@@ -15,7 +15,7 @@ def summarise(path: str | os.PathLike[str]) -> dict[str, Any]:
         stand_in = str.split if rules["split"] == "function" else None
     model = load_any(path, stand_in)
     summary = {
-        "kind": model.kind,
+        "kind": model.file_kind,
         "format": container.FORMAT_VERSION,
         "bytes": os.path.getsize(path),
     }
@@ -26,10 +26,8 @@ def summarise(path: str | os.PathLike[str]) -> dict[str, Any]:
             "multi_label": "cutoffs" in header,
             "threshold": header["threshold"],
         }
-    main: Any = getattr(model, "linear", model)
-    if hasattr(main, "packed"):
-        summary["shrunk"] = main.packed is not None
-    terms = [own.terms for own in main.fields] if model.kind == "ngram" else main.vocabularies
+    if hasattr(model, "packed"):
+        summary["shrunk"] = model.packed is not None
     return summary | {
         "field_names": model.field_names,
         "vocabularies": [
@@ -38,7 +36,7 @@ def summarise(path: str | os.PathLike[str]) -> dict[str, Any]:
                 "ngrams": len(own.pairs),
                 "character_ngrams": len(own.grams),
             }
-            for own in terms
+            for own in model.vocabularies
         ],
         "tokenizer": rules | {"rewrites": len(rules["rewrites"])},
         "settings": model.settings,

@@ -5,7 +5,6 @@ import sys
 from typing import Any
 
 from fastme.cli import measuring, model_options, options
-from fastme.cli.kinds import KINDS
 from fastme.execution.progress import training_bar
 
 
@@ -44,37 +43,37 @@ def check_model_output(path: str, inputs: list[str]) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from fastme.execution.opening import open_job
+    from fastme.feed import Targets
     from fastme.io.paths import expand
 
-    given, start = (
-        model_options.continued(args) if args.warm_start else (model_options.given(args), {})
-    )
+    own: dict[str, Any] = {}
+    if args.warm_start:
+        settings, own["start"] = model_options.continued(args)
+    else:
+        settings = model_options.settings(args)
     files = options.files(args)
-    check_model_output(
-        args.output, [*files.paths, *expand(given.get("unlabeled", []) + args.out_of_scope)]
-    )
+    check_model_output(args.output, [*files.paths, *expand(args.unlabeled + args.out_of_scope)])
     if args.precision and args.threshold is not None:
         raise ValueError("--precision chooses the threshold; leave out --threshold")
     if args.out_of_scope and not args.precision:
         raise ValueError("--out-of-scope needs --precision")
-    args.columns = files.columns
-    data: tuple[Any, Any] = files, None
-    routing, weights = None, {}
+    texts, targets, routing = files, Targets(), None
     if args.precision:
         from fastme.evaluation.labelled import LabelledFiles
         from fastme.evaluation.routing import describe, install
 
         rows = LabelledFiles.read(files)
-        routing = measuring.route(rows, given, args)
+        routing = measuring.route(rows, settings, args)
         if files.identity() is None:  # a pipe can be read only once
-            data, weights = (rows.data.texts, rows.data.targets()), {"sample_weight": rows.weights}
+            texts, targets = rows.data.texts, Targets(rows.data.targets(), rows.weights)
     with open_job(args.threads, args.memory, args.checkpoint, args.scheduler) as job:
         with training_bar() as progress:
-            model = KINDS[args.model].train(
-                *data, given, args, job=job, progress=progress, **weights, **start
-            )
+            train = model_options.trainer(args, files.columns)
+            model = train(texts, targets, settings, job, progress, **own)
+        if advice := model.advice():
+            print(f"warning: {advice}", file=sys.stderr)
         if routing:
-            model.notes["columns"] = args.columns
+            model.notes["columns"] = files.columns
             install(model, routing)
             print(describe(routing), file=sys.stderr)
         model.save(args.output)  # before the checkpoint goes

@@ -7,7 +7,6 @@ import sys
 from typing import Any
 
 from fastme.cli import model_options, options
-from fastme.cli.kinds import maxent
 from fastme.execution.progress import training_bar
 
 _seconds = options.checked(float, lambda value: 0 < value < float("inf"), "a positive number")
@@ -37,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--memory", metavar="SIZE", help="as for train")
     options.add_common(parser, labelled=True)
     options.add_amounts(parser)
-    model_options.add(parser, ["maxent"], without=["--unlabeled"])
+    model_options.add(parser, ["maxent"])
 
 
 def run(args: argparse.Namespace) -> None:
@@ -45,6 +44,7 @@ def run(args: argparse.Namespace) -> None:
 
     from fastme.cli.train import check_model_output
     from fastme.execution.opening import open_job
+    from fastme.feed import Targets
     from fastme.io.reading.files import Files
     from fastme.io.reading.splits import Request
     from fastme.tuning.result import arguments
@@ -56,11 +56,11 @@ def run(args: argparse.Namespace) -> None:
         validation = Files.of(args.validation, Request(reading, args.text, args.label))
     if args.output is not None:
         check_model_output(args.output, files.paths + (validation.paths if validation else []))
-    settings = maxent.settings(given, args)
+    settings = model_options.settings(args)
     with open_job(args.threads, args.memory) as job, training_bar() as progress:
         model, result = tune(
             files,
-            None,
+            Targets(),
             settings,
             job,
             seconds=args.seconds,
@@ -89,13 +89,7 @@ def _command(args: argparse.Namespace, chosen: dict[str, Any]) -> str:
         if (value := vars(args)[name]) is not None and value is not False:
             pairs.append(("--" + name.replace("_", "-"), value))
     pairs += [("--seed", args.seed)] * bool(args.seed)
-    for name, value in chosen.items():
-        flag = args.model_flags[name]
-        if isinstance(value, bool):
-            flag, value = flag if value or name != "lead" else "--no-lead", True
-        elif name == "char_ngrams" and value != "auto":
-            value = "-".join(map(str, value)) if value else "none"
-        pairs.append((flag, value))
+    pairs += model_options.as_options(args.model, chosen)
     words = [os.path.join(os.curdir, p) if p[:1] == "-" and p != "-" else p for p in args.data]
     for flag, value in pairs:
         if value is True:

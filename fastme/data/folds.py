@@ -14,6 +14,7 @@ STRETCHES = 4
 CROSS_VALIDATE_BELOW_ROWS = 2000
 N_FOLDS = 4
 MOST_SCORES = 4e6  # held-out rows × classes
+MOST_COPIES_COUNTED = 10
 MOST_HELD = 50_000
 SHARD_TOKENS = 1 << 20
 
@@ -59,6 +60,12 @@ class Folds:
         order, bounds = group(labels, n_classes)
         positions[firsts[order[bounds[:-1][np.diff(bounds) > 0]]]] = np.nan
         self.positions = positions[firsts]
+
+    def counted(self, weights: np.ndarray) -> np.ndarray:
+        """The rows' weights for term statistics, which one much-repeated text must not swamp."""
+        if self.copies.max() <= MOST_COPIES_COUNTED:
+            return weights
+        return weights * np.minimum(1, MOST_COPIES_COUNTED / self.copies)
 
     def held(self, low: float, high: float) -> np.ndarray:
         """bool, one a row."""

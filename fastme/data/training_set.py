@@ -25,7 +25,6 @@ from fastme.text.tokenizer import Tokenizer
 R = TypeVar("R")
 Counter = Callable[..., tuple[Rows, np.ndarray]]  # (value, corpora, workers), like count_terms
 
-MOST_COPIES_COUNTED = 10
 MOST_CELLS = 1 << 24  # terms × classes of a large corpus, unless `max_vocabulary` is given
 BYTES_A_TOKEN = 6  # about; it decides only how texts in memory are scanned
 
@@ -44,7 +43,6 @@ class TrainingSet(Labelling):
     batches: TokenBatches | None = None
     max_terms: int = 2**31 - 2  # of all fields together; a sample keeps that of its corpus
     texts: Fields | None = None
-    copies: np.ndarray | None = None  # how many rows have each row's text, after `folds`
     columns: dict[str, Any] | None = None  # of the files it was read from
     progress: Progress = silent
 
@@ -93,18 +91,9 @@ class TrainingSet(Labelling):
     def checkpoint(self) -> Checkpoint:
         return self.workers.checkpoint if isinstance(self.workers, Job) else Checkpoint()
 
-    @property
-    def counted_weights(self) -> np.ndarray:
-        """The weights for term statistics, which one much-repeated text must not swamp."""
-        if self.copies is None or self.copies.max() <= MOST_COPIES_COUNTED:
-            return self.weights
-        return self.weights * np.minimum(1, MOST_COPIES_COUNTED / self.copies)
-
     def folds(self, seed: int) -> Folds:
         prints = self.batches.prints if self.batches else fingerprints(self.corpora, self.workers)
-        folds = Folds(prints, self.labels, len(self.classes), seed)
-        self.copies = folds.copies
-        return folds
+        return Folds(prints, self.labels, len(self.classes), seed)
 
     def fit(self, trainer: Callable[..., R], *args: Any) -> R:
         """The model `trainer(data, *args)`. There, the data has `batches` only if it is large."""
@@ -146,10 +135,10 @@ class TrainingSet(Labelling):
         return np.sort(rows)
 
     def on_rows(self, name: str, rows: np.ndarray, task: Callable[..., R], *args: Any) -> R:
-        """`task(data, *args)` on data that has the `corpora` of these rising rows of `batches`."""
-        assert self.batches is not None
+        """`task(data, *args)` on data that has the `corpora` of these rising rows."""
         sample = self.take(rows)
-        sample.copies = None if self.copies is None else self.copies[rows]
+        if self.batches is None:
+            return task(replace(sample, corpora=[c.take(rows) for c in self.corpora]), *args)
         return self._gathered(f"{name}-rows", self.batches.take(rows), sample, task, args)
 
     def confirm_unlabeled(self, unlabeled: Any) -> None:

@@ -1,7 +1,7 @@
 """Prediction on a Dask DataFrame or Series: lazy, and with the same index and partitions."""
 
-import copy
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,7 @@ def _map(function: Callable[[Any, TextModel], Any], model: Any, texts: Any) -> A
         raise TypeError(f"expected a Dask DataFrame or Series, not a {type(texts).__name__}")
     import dask
 
-    model = copy.copy(as_model(model))  # a later change of threshold must not reach this graph
+    model = replace(as_model(model))  # a later change of threshold must not reach this graph
     model.label_form = model.label_form and "lists"
     # As one node of the graph, the model travels to each worker once.
     shared = dask.delayed([model], traverse=False)[0]

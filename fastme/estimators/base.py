@@ -1,27 +1,51 @@
 """What the estimators that take text share."""
 
 import os
+import warnings
+from contextlib import AbstractContextManager
 from importlib import import_module
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import NotFittedError
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from fastme import checks
 from fastme.estimators.measuring import MeasuringMixin
+from fastme.execution.job import Job
 from fastme.execution.opening import is_dask, open_job, usual_scheduler
 from fastme.execution.progress import training_bar
+from fastme.feed import Targets
 from fastme.models import explain as explanations
 from fastme.models.base import Model, TextModel
+from fastme.pickles import stable
 
 
+def keep_parameters(estimator: BaseEstimator, arguments: dict[str, Any]) -> None:
+    """For `__init__`, given its `locals()`. scikit-learn wants each argument kept as it is."""
+    vars(estimator).update((name, value) for name, value in arguments.items() if name != "self")
+
+
+@stable
 class TextEstimator(BaseEstimator):
     """An estimator whose fitted state is one `Model`, kept as `model_`."""
 
+    _package: ModuleType  # the model's folder
     model_: Any
     n_jobs: int | None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A setting that is newer than the pickle has its default."""
+        declared = self._package.Settings.declared()
+        super().__setstate__({name: own.default for name, own in declared.items()} | state)
+
+    def _settings(self) -> Any:
+        return self._package.Settings.among(vars(self))
+
+    def _open_job(self, **given: Any) -> AbstractContextManager[Job]:
+        where = {name: vars(self).get(name) for name in ("memory", "checkpoint", "scheduler")}
+        return open_job(self.n_jobs, **where | given)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -41,16 +65,7 @@ class TextEstimator(BaseEstimator):
     @classmethod
     def _from_model(cls, model: Model) -> "TextEstimator":
         """The estimator that would fit this model."""
-        settings = {"tokenizer": model.tokenizer.split, **model.settings}
-        if isinstance(model, TextModel):
-            settings["threshold"] = model.threshold
-            if isinstance(settings.get("class_weight"), list):
-                weights = zip(model.classes.tolist(), model.settings["class_weight"], strict=True)
-                settings["class_weight"] = dict(weights)
-        estimator = cls()
-        for name, default in estimator.get_params().items():
-            value = settings.get(name, default)
-            setattr(estimator, name, tuple(value) if value and name.endswith("_range") else value)
+        estimator = cls(**vars(cls._package.Settings.of_model(model)))
         estimator.model_ = model
         return estimator
 
@@ -59,6 +74,8 @@ class TextClassifierBase(MeasuringMixin, ClassifierMixin, TextEstimator):
     """Prediction with any `TextModel`. `threshold` may be changed without fitting again."""
 
     threshold: float | None
+    scheduler: Any
+    verbose: bool
 
     def _fitted(self) -> TextModel:
         model = TextEstimator._fitted(self)
@@ -67,24 +84,22 @@ class TextClassifierBase(MeasuringMixin, ClassifierMixin, TextEstimator):
             model.notes.pop("routing", None)  # it was measured under the old threshold
         return model
 
-    def _train(self, recipe: ModuleType, X: Any, y: Any, **data: Any) -> None:
-        """`recipe` has `train`, and `Settings` named like this estimator's parameters."""
-        settings = self.get_params(deep=False)
-        threads, verbose = settings.pop("n_jobs"), settings.pop("verbose")
-        where = {name: settings.pop(name, None) for name in ("memory", "checkpoint", "scheduler")}
-        if is_dask(X) and where["scheduler"] is None:
+    def _train(self, X: Any, targets: Targets, **own: Any) -> None:
+        """`own` are the keywords of the model's `train_model`."""
+        settings, where = self._settings(), {}
+        if is_dask(X) and self.scheduler is None:
             where["scheduler"] = usual_scheduler()
-        if settings.pop("warm_start", False) and hasattr(self, "model_"):
-            data["start"] = self.model_
-        with open_job(threads, **where) as job, training_bar(bool(verbose)) as progress:
+        if vars(self).get("warm_start") and hasattr(self, "model_"):
+            own["start"] = self.model_
+        with self._open_job(**where) as job, training_bar(bool(self.verbose)) as progress:
             if is_dask(X):
                 from fastme.distributed.frame_feed import FrameFeed
 
-                more = {name: data.pop(name, None) for name in ("sample_weight", "soft_labels")}
-                X, y = FrameFeed(job, X, y=y, **more), None
-            self.model_ = recipe.train(
-                X, y, recipe.Settings(**settings), job=job, progress=progress, **data
-            )
+                more = {"sample_weight": targets.weights, "soft_labels": targets.soft_labels}
+                X, targets = FrameFeed(job, X, y=targets.labels, **more), Targets()
+            self.model_ = self._package.train_model(X, targets, settings, job, progress, **own)
+        if advice := self.model_.advice():
+            warnings.warn(advice, ConvergenceWarning, stacklevel=3)
 
     @property
     def classes_(self) -> np.ndarray:

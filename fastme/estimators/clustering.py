@@ -9,9 +9,11 @@ from sklearn.exceptions import ConvergenceWarning
 
 from fastme.estimators.matrix_input import as_csr
 from fastme.models.matrix import clustering
-from fastme.models.mixture.train import Settings
+from fastme.models.mixture import Settings
+from fastme.pickles import stable
 
 
+@stable
 class MultinomialMixture(DensityMixin, BaseEstimator):
     """A mixture of multinomials over the rows of a count matrix, such as `Vectorizer`'s.
 
@@ -53,9 +55,8 @@ class MultinomialMixture(DensityMixin, BaseEstimator):
         return tags
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "MultinomialMixture":
-        matrix, settings = as_csr(self, X, fitting=True), self.get_params(deep=False)
-        threads = settings.pop("n_jobs")
-        found = clustering.fit(matrix, sample_weight, Settings(**settings), threads)
+        matrix = as_csr(self, X, fitting=True)
+        found = clustering.fit(matrix, sample_weight, Settings.among(vars(self)), self.n_jobs)
         self.weights_, self.components_ = found.weights, found.components
         self.log_likelihoods_, self.n_iter_ = found.likelihoods, len(found.likelihoods)
         shares = self._posterior(matrix)[0]

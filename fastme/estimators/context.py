@@ -8,8 +8,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastme.estimators.matrix_input import as_csr
 from fastme.models.matrix import selection
+from fastme.pickles import stable
 
 
+@stable
 class ContextExpander(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Mixes each row of counts with the terms that usually accompany its own.
 

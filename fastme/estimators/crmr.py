@@ -6,10 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import TransformerMixin
 
-from fastme.estimators.base import TextEstimator
-from fastme.execution.opening import open_job
-from fastme.models.crmr import model as crmr
-from fastme.models.crmr import terms as context_terms
+from fastme.estimators.base import TextEstimator, keep_parameters
+from fastme.models import crmr
 from fastme.text.tokenizer import Split
 
 
@@ -41,6 +39,8 @@ class CRMRVectorizer(TransformerMixin, TextEstimator, auto_wrap_output_keys=None
         As for `TextClassifier`.
     """
 
+    _package = crmr
+
     def __init__(
         self,
         k: int = 2000,
@@ -61,22 +61,7 @@ class CRMRVectorizer(TransformerMixin, TextEstimator, auto_wrap_output_keys=None
         checkpoint: Any = None,
         scheduler: Any = None,
     ) -> None:
-        self.k = k
-        self.mmr_lambda = mmr_lambda
-        self.phi = phi
-        self.gamma = gamma
-        self.n_neighbors = n_neighbors
-        self.n_terms = n_terms
-        self.select_on = select_on
-        self.min_df = min_df
-        self.stop_words = stop_words
-        self.synonyms = synonyms
-        self.max_vocabulary = max_vocabulary
-        self.tokenizer = tokenizer
-        self.n_jobs = n_jobs
-        self.memory = memory
-        self.checkpoint = checkpoint
-        self.scheduler = scheduler
+        keep_parameters(self, locals())
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -84,12 +69,9 @@ class CRMRVectorizer(TransformerMixin, TextEstimator, auto_wrap_output_keys=None
         return tags
 
     def _fit(self, X: Any, y: Any, unlabeled: Any, transform: bool) -> Any:
-        settings = self.get_params(deep=False)
-        where = [settings.pop(name) for name in ("n_jobs", "memory", "checkpoint", "scheduler")]
-        with open_job(*where) as job:
-            self.model_, matrix = crmr.fit(
-                X, y, unlabeled, crmr.Settings(**settings), job, transform
-            )
+        settings = self._settings()
+        with self._open_job() as job:
+            self.model_, matrix = crmr.train_model(X, y, unlabeled, settings, job, transform)
         return matrix
 
     def fit(self, X: Any, y: Any = None, unlabeled: Any = None) -> "CRMRVectorizer":
@@ -115,7 +97,7 @@ class CRMRVectorizer(TransformerMixin, TextEstimator, auto_wrap_output_keys=None
 
     def neighbors(self, word: str, n: int | None = None) -> list[tuple[str, float]]:
         """(neighbour, p(neighbour | word)), strongest first; empty for an unknown word."""
-        return context_terms.neighbors(self._fitted(), word, n)
+        return crmr.neighbors(self._fitted(), word, n)
 
     def expansion(self, text: Any) -> list[tuple[str, float]]:
         """(word, amount added to this text), largest first, before any column is dropped."""

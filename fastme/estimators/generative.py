@@ -1,24 +1,22 @@
 """What MixtureClassifier and NgramClassifier share."""
 
 from functools import cached_property
-from types import ModuleType
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
 from fastme.estimators.base import TextClassifierBase
-from fastme.execution.opening import open_job
+from fastme.feed import Targets
 from fastme.models.base import TextModel
 from fastme.models.bayes.partial_fit import Learner, PartialFitState
 
 
 class GenerativeClassifier(TextClassifierBase):
     _learner: ClassVar[type[Learner]]
-    memory: int | str | None
 
-    def _train(self, recipe: ModuleType, X: Any, y: Any, **data: Any) -> None:
-        super()._train(recipe, X, y, **data)
+    def _train(self, X: Any, targets: Targets, **own: Any) -> None:
+        super()._train(X, targets, **own)
         self.__dict__.pop("increments_", None)
 
     def partial_fit(
@@ -37,10 +35,8 @@ class GenerativeClassifier(TextClassifierBase):
                 "model file keeps them; give a new estimator all its rows through partial_fit, "
                 "and keep it with pickle"
             )
-        where = ("n_jobs", "verbose", "memory", "checkpoint", "scheduler")
-        settings = {k: v for k, v in self.get_params(deep=False).items() if k not in where}
-        learner = self._learner.of(settings)
-        with open_job(self.n_jobs, self.memory) as job:
+        learner = self._learner(self._settings())
+        with self._open_job(checkpoint=None, scheduler=None) as job:
             earlier = earlier or PartialFitState(learner)
             self.increments_ = earlier.add(learner, X, y, classes, sample_weight, job)
         self.__dict__.pop("model_", None)

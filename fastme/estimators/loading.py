@@ -3,20 +3,11 @@
 import os
 from typing import Any
 
-import fastme
+from fastme import pickles
 from fastme.models import load_any
+from fastme.models.registry import entry_of
 from fastme.store.container import blaming
 from fastme.text.tokenizer import Split
-
-ESTIMATORS = {
-    "crmr": "CRMRVectorizer",
-    "mixture": "MixtureClassifier",
-    "ngram": "NgramClassifier",
-    "wmem": "WeightedMaxEntClassifier",
-    "linear": "TextClassifier",
-    "linear+ngram": "TextClassifier",
-    "vectorizer": "Vectorizer",
-}
 
 
 def load(path: str | os.PathLike[str], *, tokenizer: Split = None, mmap: bool = False) -> Any:
@@ -27,4 +18,4 @@ def load(path: str | os.PathLike[str], *, tokenizer: Split = None, mmap: bool = 
     """
     model = load_any(path, tokenizer, mmap)
     with blaming(path):
-        return getattr(fastme, ESTIMATORS[model.kind])._from_model(model)
+        return pickles.find(entry_of(model.kind).estimator)._from_model(model)

@@ -11,8 +11,10 @@ from sklearn.utils.validation import column_or_1d
 from fastme.arrays import log_softmax
 from fastme.estimators.matrix_input import as_csr
 from fastme.models.matrix import maxent as softmax
+from fastme.pickles import stable
 
 
+@stable
 class MaxEnt(ClassifierMixin, BaseEstimator):
     """Minimises |W|² / 2 + C · Σ weight · −ln p(label | row).
 

@@ -63,7 +63,7 @@ class MeasuringMixin:
             texts, labels = examples.fields.take(rows), examples.targets(rows)
             return clone(self).fit(texts, labels, None if weights is None else weights[rows]).model_
 
-        seed = checks.seed_of(getattr(self, "random_state", 0))
+        seed = checks.seed("random_state", getattr(self, "random_state", 0))
         return runs.cross_validate(
             fit, examples, tokenizer, folds, _texts(out_of_scope), seed, self.n_jobs
         )

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from fastme.estimators.base import keep_parameters
 from fastme.estimators.generative import GenerativeClassifier
-from fastme.models.mixture import train as mixture_training
-from fastme.models.mixture.partial_fit import MixtureLearner
+from fastme.feed import Targets
+from fastme.models import mixture
 from fastme.text.tokenizer import Split
 
 
@@ -33,7 +34,7 @@ class MixtureClassifier(GenerativeClassifier):
         As in `TextClassifier`.
     """
 
-    _learner = MixtureLearner
+    _package, _learner = mixture, mixture.MixtureLearner
 
     def __init__(
         self,
@@ -55,22 +56,7 @@ class MixtureClassifier(GenerativeClassifier):
         random_state: Any = 0,
         verbose: bool = False,
     ) -> None:
-        self.n_components = n_components
-        self.model = model
-        self.smoothing = smoothing
-        self.alpha = alpha
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.numbers = numbers
-        self.max_vocabulary = max_vocabulary
-        self.threshold = threshold
-        self.tokenizer = tokenizer
-        self.n_jobs = n_jobs
-        self.memory = memory
-        self.checkpoint = checkpoint
-        self.scheduler = scheduler
-        self.random_state = random_state
-        self.verbose = verbose
+        keep_parameters(self, locals())
 
     def fit(
         self,
@@ -80,7 +66,7 @@ class MixtureClassifier(GenerativeClassifier):
         validation: tuple[Any, Any] | None = None,
     ) -> "MixtureClassifier":
         """`validation`, a tuple (texts, labels), is scored after each step and decides "auto"."""
-        self._train(mixture_training, X, y, sample_weight=sample_weight, validation=validation)
+        self._train(X, Targets(y, sample_weight), validation=validation)
         return self
 
     @property

@@ -3,9 +3,10 @@
 import os
 from typing import Any
 
+from fastme.estimators.base import keep_parameters
 from fastme.estimators.generative import GenerativeClassifier
-from fastme.models.ngram import train as ngram_training
-from fastme.models.ngram.partial_fit import NgramLearner
+from fastme.feed import Targets
+from fastme.models import ngram
 from fastme.text.tokenizer import Split
 
 
@@ -28,7 +29,7 @@ class NgramClassifier(GenerativeClassifier):
         As in `TextClassifier`.
     """
 
-    _learner = NgramLearner
+    _package, _learner = ngram, ngram.NgramLearner
 
     def __init__(
         self,
@@ -46,21 +47,10 @@ class NgramClassifier(GenerativeClassifier):
         scheduler: Any = None,
         verbose: bool = False,
     ) -> None:
-        self.order = order
-        self.smoothing = smoothing
-        self.unit = unit
-        self.numbers = numbers
-        self.max_vocabulary = max_vocabulary
-        self.threshold = threshold
-        self.tokenizer = tokenizer
-        self.n_jobs = n_jobs
-        self.memory = memory
-        self.checkpoint = checkpoint
-        self.scheduler = scheduler
-        self.verbose = verbose
+        keep_parameters(self, locals())
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "NgramClassifier":
-        self._train(ngram_training, X, y, sample_weight=sample_weight)
+        self._train(X, Targets(y, sample_weight))
         return self
 
     def perplexity(self, X: Any, y: Any = None) -> Any:

@@ -12,6 +12,7 @@ from fastme.estimators.matrix_input import as_csr
 from fastme.execution.threads import Workers
 from fastme.models.matrix import selection
 from fastme.models.matrix.rows import checked_rows
+from fastme.pickles import stable
 
 
 def term_scores(
@@ -29,6 +30,7 @@ def term_scores(
     return selection.scores(X, y, criterion, counts, n_jobs)
 
 
+@stable
 class TermSelector(SelectorMixin, BaseEstimator):
     """Keeps the k best columns, in their original order. Empty columns are never kept.
 

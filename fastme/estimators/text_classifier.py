@@ -1,11 +1,14 @@
 """The default classifier."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from fastme.estimators.base import TextClassifierBase
-from fastme.models.crmr import terms as context_terms
-from fastme.models.default import train as default
+from fastme.estimators.base import TextClassifierBase, keep_parameters
+from fastme.feed import Targets
+from fastme.models import crmr, default
 from fastme.text.tokenizer import Split
+
+if TYPE_CHECKING:
+    from fastme.tuning.result import Tuning
 
 
 class TextClassifier(TextClassifierBase):
@@ -62,7 +65,8 @@ class TextClassifier(TextClassifierBase):
         Draws a progress bar on standard error.
     """
 
-    tuning_: Any  # set by `fastme.tune`
+    _package = default
+    tuning_: "Tuning"  # set by `fastme.tune`
 
     def __init__(
         self,
@@ -70,18 +74,18 @@ class TextClassifier(TextClassifierBase):
         *,
         class_weight: Any = None,
         max_features: int | None = None,
-        criterion: str = default.Settings.criterion,
+        criterion: str = "mmr",
         max_vocabulary: int | str = "auto",
         max_size: int | str | None = None,
         expand: bool | str = "auto",
         generative: bool = True,
-        word_ngrams: int = default.Settings.word_ngrams,
+        word_ngrams: int = 2,
         char_ngrams: tuple[int, int] | str | None = "auto",
-        min_df: int = default.Settings.min_df,
+        min_df: int = 2,
         lead: bool | str = "auto",
         ngram_weight: float | str = "auto",
-        char_weight: float = default.Settings.char_weight,
-        chi2_power: float = default.Settings.chi2_power,
+        char_weight: float = 0.5,
+        chi2_power: float = 0.2,
         threshold: float | None = None,
         tokenizer: Split = None,
         n_jobs: int | None = None,
@@ -92,30 +96,7 @@ class TextClassifier(TextClassifierBase):
         random_state: Any = 0,
         verbose: bool = False,
     ) -> None:
-        self.C = C
-        self.class_weight = class_weight
-        self.max_features = max_features
-        self.criterion = criterion
-        self.max_vocabulary = max_vocabulary
-        self.max_size = max_size
-        self.expand = expand
-        self.generative = generative
-        self.word_ngrams = word_ngrams
-        self.char_ngrams = char_ngrams
-        self.min_df = min_df
-        self.lead = lead
-        self.ngram_weight = ngram_weight
-        self.char_weight = char_weight
-        self.chi2_power = chi2_power
-        self.threshold = threshold
-        self.tokenizer = tokenizer
-        self.n_jobs = n_jobs
-        self.memory = memory
-        self.checkpoint = checkpoint
-        self.scheduler = scheduler
-        self.warm_start = warm_start
-        self.random_state = random_state
-        self.verbose = verbose
+        keep_parameters(self, locals())
 
     def fit(
         self,
@@ -132,15 +113,14 @@ class TextClassifier(TextClassifierBase):
         `unlabeled` is more texts like X, to learn which words occur together.
         `soft_labels`, in place of y, maps each class to its probability in every row.
         """
-        more = {"sample_weight": sample_weight, "unlabeled": unlabeled, "soft_labels": soft_labels}
-        self._train(default, X, y, **more)
+        self._train(X, Targets(y, sample_weight, soft_labels), unlabeled=unlabeled)
         return self
 
     @property
     def expansion_(self) -> float:
         """The weight that the context model was given; 0 if it did not help or was not tried."""
-        return sum(self._fitted().notes.get("blend", [])[3:], 0.0)
+        return self._fitted().notes.get("blend", {}).get("context", 0.0)
 
     def neighbors(self, word: str, n: int | None = None) -> list[tuple[str, float]]:
         """(neighbour, p(neighbour | word)), strongest first, for a model fitted with expansion."""
-        return context_terms.neighbors(self._fitted(), word, n)
+        return crmr.neighbors(self._fitted(), word, n)

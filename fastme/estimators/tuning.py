@@ -2,14 +2,13 @@
 
 import sys
 import time
-from dataclasses import replace
 from typing import Any
 
 from fastme import checks
 from fastme.estimators.text_classifier import TextClassifier
-from fastme.execution.opening import is_dask, open_job
+from fastme.execution.opening import is_dask
 from fastme.execution.progress import training_bar
-from fastme.models.default import train as default
+from fastme.feed import Targets
 from fastme.tuning import search
 from fastme.tuning.deadline import Clock
 from fastme.tuning.result import arguments
@@ -47,28 +46,25 @@ def tune(
         Parameters of `TextClassifier`, which the search leaves as they are.
     """
     if "random_state" in params:
-        params["random_state"] = checks.seed_of(params["random_state"])
+        params["random_state"] = checks.seed("random_state", params["random_state"])
     classifier = TextClassifier(**params)
-    own = classifier.get_params(deep=False)
+    own = vars(classifier)
     if own["scheduler"] is not None or own["checkpoint"] is not None or is_dask(texts):
         raise ValueError(
             "tune runs on one machine, with no scheduler, checkpoint or Dask collection; "
             "tune on a part of the data, and fit all of it with those settings"
         )
-    settings = default.Settings()
-    settings = replace(settings, **{name: own[name] for name in vars(settings)})
-    with open_job(own["n_jobs"], own["memory"]) as job, training_bar(bool(own["verbose"])) as bar:
+    settings = classifier._settings()
+    with classifier._open_job() as job, training_bar(bool(own["verbose"])) as bar:
         model, result = search.tune(
             texts,
-            labels,
+            Targets(labels, sample_weight, soft_labels),
             settings,
             job,
             seconds=seconds,
             metric=metric,
             validation=validation,
             fixed=params,
-            sample_weight=sample_weight,
-            soft_labels=soft_labels,
             clock=clock,
             progress=bar,
         )

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import TransformerMixin
 
-from fastme.estimators.base import TextEstimator
-from fastme.models.vectorizer import model as vectorizer
+from fastme.estimators.base import TextEstimator, keep_parameters
+from fastme.execution.threads import Workers
+from fastme.models import vectorizer
 from fastme.text.tokenizer import Split
 
 
@@ -38,6 +39,8 @@ class Vectorizer(TransformerMixin, TextEstimator, auto_wrap_output_keys=None):  
     dtype : float32, float64, int32 or int64
     """
 
+    _package = vectorizer
+
     def __init__(
         self,
         ngram_range: tuple[int, int] = (1, 1),
@@ -54,25 +57,15 @@ class Vectorizer(TransformerMixin, TextEstimator, auto_wrap_output_keys=None):  
         dtype: Any = "float32",
         n_jobs: int | None = None,
     ) -> None:
-        self.ngram_range = ngram_range
-        self.char_ngram_range = char_ngram_range
-        self.min_df = min_df
-        self.max_df = max_df
-        self.max_features = max_features
-        self.weighting = weighting
-        self.sublinear_tf = sublinear_tf
-        self.punctuation = punctuation
-        self.stop_words = stop_words
-        self.tokenizer = tokenizer
-        self.dtype = dtype
-        self.n_jobs = n_jobs
+        keep_parameters(self, locals())
 
     def fit(self, X: Any, y: Any = None) -> "Vectorizer":
         self.fit_transform(X)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
-        self.model_, matrix = vectorizer.fit(X, **self.get_params(deep=False))
+        with Workers(self.n_jobs) as workers:
+            self.model_, matrix = vectorizer.train_model(X, self._settings(), workers)
         return matrix
 
     def transform(self, X: Any) -> Any:

@@ -1,14 +1,12 @@
 """Fragos, Maistros and Skourlas's weighted maximum entropy classifier."""
 
-import warnings
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
-from fastme.estimators.base import TextClassifierBase
-from fastme.models.weighted_maxent import model as wmem
-from fastme.models.weighted_maxent import train as wmem_training
+from fastme.estimators.base import TextClassifierBase, keep_parameters
+from fastme.feed import Targets
+from fastme.models import weighted_maxent
 from fastme.text.tokenizer import Split
 
 
@@ -49,17 +47,19 @@ class WeightedMaxEntClassifier(TextClassifierBase):
     n_iter_ : (n_problems,)
     """
 
+    _package = weighted_maxent
+
     def __init__(
         self,
-        n_features: int = wmem.Settings.n_features,
+        n_features: int = 2000,
         *,
-        weighting: str = wmem.Settings.weighting,
-        solver: str = wmem.Settings.solver,
+        weighting: str = "chi2",
+        solver: str = "iis",
         max_iter: int | None = None,
         sigma: float | None = None,
-        tol: float = wmem.Settings.tol,
-        stop_words: Any = wmem.Settings.stop_words,
-        numbers: str = wmem.Settings.numbers,
+        tol: float = 1e-3,
+        stop_words: Any = "english",
+        numbers: str = "drop",
         max_vocabulary: int | str = "auto",
         threshold: float | None = None,
         tokenizer: Split = None,
@@ -70,23 +70,7 @@ class WeightedMaxEntClassifier(TextClassifierBase):
         warm_start: bool = False,
         verbose: bool = False,
     ) -> None:
-        self.n_features = n_features
-        self.weighting = weighting
-        self.solver = solver
-        self.max_iter = max_iter
-        self.sigma = sigma
-        self.tol = tol
-        self.stop_words = stop_words
-        self.numbers = numbers
-        self.max_vocabulary = max_vocabulary
-        self.threshold = threshold
-        self.tokenizer = tokenizer
-        self.n_jobs = n_jobs
-        self.memory = memory
-        self.checkpoint = checkpoint
-        self.scheduler = scheduler
-        self.warm_start = warm_start
-        self.verbose = verbose
+        keep_parameters(self, locals())
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -98,14 +82,12 @@ class WeightedMaxEntClassifier(TextClassifierBase):
 
         X may also be `fastme.Files`, which hold their own labels.
         """
-        self._train(wmem_training, X, y, sample_weight=sample_weight)
-        if advice := self.model_.convergence_advice():
-            warnings.warn(advice, ConvergenceWarning, stacklevel=2)
+        self._train(X, Targets(y, sample_weight))
         return self
 
-    def _model(self) -> wmem.WeightedMaxEntModel:
+    def _model(self) -> weighted_maxent.WeightedMaxEntModel:
         model = self._fitted()
-        assert isinstance(model, wmem.WeightedMaxEntModel)
+        assert isinstance(model, weighted_maxent.WeightedMaxEntModel)
         return model
 
     def decision_function(self, X: Any) -> np.ndarray:

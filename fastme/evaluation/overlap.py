@@ -5,8 +5,6 @@ once in new rows and f2 twice, then at least f1² / (2 f2) are expected to be ab
 words' frequencies (Chao's bound, from the Cauchy-Schwarz inequality).
 """
 
-from typing import Any
-
 import numpy as np
 
 from fastme.execution.threads import Workers
@@ -21,9 +19,8 @@ SLACK = 8  # words
 
 def was_trained_on(model: TextModel, fields: Fields, threads: int | None) -> bool:
     """False proves nothing: a small part of the training rows looks like new rows."""
-    main: Any = getattr(model, "linear", model)
     words = Lexicon()
-    for terms in getattr(main, "vocabularies", [own.terms for own in getattr(main, "fields", ())]):
+    for terms in model.vocabularies:
         words.find(terms.words, add=True)
     counts = np.zeros(len(words))
     with Workers(threads) as workers:

@@ -5,8 +5,8 @@ from typing import Any
 
 from fastme.evaluation import charts
 from fastme.evaluation.counts import percent
+from fastme.evaluation.findings import SHOWN_MISTAKES, Findings
 from fastme.evaluation.markup import Markup, highlighted, join, name, short, table, tag
-from fastme.evaluation.result import SHOWN_MISTAKES, Evaluation
 from fastme.evaluation.review import label_text, place_text
 from fastme.evaluation.routing import check_precision
 
@@ -21,7 +21,7 @@ _HEAD = """<!doctype html><html lang="en"><meta charset="utf-8">
 """
 
 
-def render(result: Evaluation, precision: float, title: str) -> str:
+def render(result: Findings, precision: float, title: str) -> str:
     precision, summary = check_precision(precision), result.summary
     classes = [row for row in summary["classes"] if row["support"] or row["predicted"]]
     noun = "Labels" if result.scores.examples.multilabel else "Classes"
@@ -82,7 +82,7 @@ def _figure(title: str, picture: Markup, caption: str = "") -> Markup:
     return tag("figure.card", tag("h3", title), picture, tag("figcaption", caption))
 
 
-def _threshold(result: Evaluation, wanted: float) -> Markup:
+def _threshold(result: Findings, wanted: float) -> Markup:
     curve, multilabel = result.curve, result.scores.examples.multilabel
     if found := curve.find(wanted):
         advice = tag(
@@ -150,7 +150,7 @@ def _classes(classes: list[dict[str, Any]], noun: str) -> Markup:
     return join([tag("p.note", note), tag("div.card", listing)])
 
 
-def _confusions(result: Evaluation, classes: list[dict[str, Any]]) -> Markup:
+def _confusions(result: Findings, classes: list[dict[str, Any]]) -> Markup:
     pairs = result.summary["confusions"]
     caption = "Blue is right and orange is wrong; darker is a larger share of the true class."
     if result.scores.examples.multilabel:
@@ -170,7 +170,7 @@ def _confusions(result: Evaluation, classes: list[dict[str, Any]]) -> Markup:
     return join(parts)
 
 
-def _mistakes(result: Evaluation) -> Markup:
+def _mistakes(result: Findings) -> Markup:
     scores, examples, items = result.scores, result.scores.examples, []
     for row in scores.worst_mistakes(SHOWN_MISTAKES).tolist():
         terms = result.reasons.get(row, [])[:_MOST_TERMS]
@@ -205,7 +205,7 @@ def _mistakes(result: Evaluation) -> Markup:
     return join([note, tag("ol.card.mistakes", *items)])
 
 
-def _review(result: Evaluation) -> Markup:
+def _review(result: Findings) -> Markup:
     def text(entry: dict[str, Any]) -> Markup:
         return tag("bdi", short(" ".join(entry["text"][:400].split()), 140))
 

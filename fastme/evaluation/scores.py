@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastme.arrays import blocks
+from fastme.arrays import blocks, runs
 from fastme.evaluation.examples import Examples
 from fastme.evaluation.probability import binary_log_loss
 from fastme.evaluation.ranking import precision_at_k
 from fastme.models.base import TextModel
+from fastme.models.decide import Candidates
 
 BATCH_CELLS = 1 << 20
 LEAST_RIVALS = 2_000_000
@@ -62,47 +63,42 @@ class Scores:
         index = {label: i for i, label in enumerate(self.classes)}
         columns = np.array([index[label] for label in model.classes.tolist()])
         n_classes = len(self.classes)
-        least = np.full(n_classes, np.inf)  # which a class that the model lacks never reaches
-        least[columns] = model.least_probabilities(model.threshold) if model.multilabel else 0
+        learnt = np.isin(np.arange(n_classes), columns)
         for part in blocks(len(rows), BATCH_CELLS // n_classes) if len(rows) else ():
             logs, known = model.posterior(self.examples.fields.take(rows[part]), threads)
             probabilities = np.exp(logs, dtype=np.float64)
             if not np.array_equal(columns, np.arange(n_classes)):
                 own, probabilities = probabilities, np.zeros((len(logs), n_classes))
                 probabilities[:, columns] = own
-            self.record(rows[part], probabilities, known, least, model.threshold)
+            answers = model.answers_in(logs, known, model.threshold)
+            answers = answers._replace(labels=columns[answers.labels])
+            self._record(rows[part], probabilities, answers, learnt)
 
-    def record(
-        self,
-        rows: np.ndarray,
-        probabilities: np.ndarray,
-        known: np.ndarray,
-        least: np.ndarray,
-        threshold: float | None,
+    def _record(
+        self, rows: np.ndarray, probabilities: np.ndarray, answers: Candidates, learnt: np.ndarray
     ) -> None:
-        """Takes in one batch, and uses up `probabilities`, (rows, classes)."""
+        """Takes in one batch, and uses up `probabilities`, (rows, classes). `learnt` marks the
+        classes that the model has."""
         examples, each = self.examples, np.arange(len(rows))
         starts = examples.offsets[rows]
         sizes = examples.offsets[rows + 1] - starts
-        pairs = np.repeat(starts - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum())
+        pairs = runs(starts, sizes)
         true = np.repeat(each, sizes), examples.truth.labels[pairs]
 
         best = probabilities.argmax(1)
         confidence = probabilities[each, best]
         chosen = np.zeros(probabilities.shape, bool)
+        chosen[answers.rows, answers.labels], known = True, answers.known
         if examples.multilabel:
-            np.greater_equal(probabilities, least, out=chosen, where=known[:, None])
             relevant = np.zeros_like(chosen)
             relevant[true] = True
             self.loss += binary_log_loss(relevant, probabilities) * len(rows)
             for k in self.precision_at:
                 self.precision_at[k] += precision_at_k(relevant, probabilities, k) * len(rows)
-        else:
-            chosen[each, best] = TextModel.accepts(confidence, known, threshold)
         self.scored[rows], self.known[rows], self.answered[rows] = True, known, chosen.any(1)
         self.best[rows], self.confidence[rows] = best, confidence
         self.true_score[pairs], self.found[pairs] = probabilities[true], chosen[true]
-        self.learnt[pairs] = np.isfinite(least[true[1]])
+        self.learnt[pairs] = learnt[true[1]]
         self.predicted += chosen.sum(0)
 
         probabilities[true], chosen[true] = -1, False

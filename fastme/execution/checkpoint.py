@@ -13,10 +13,10 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
-import fastme
 from fastme import _native
 from fastme.execution import spill_files
 from fastme.execution.spill import LOCK, File, Kept, Store
+from fastme.version import __version__
 
 T = TypeVar("T")
 
@@ -81,7 +81,7 @@ class Checkpoint:
         if self._store is None:
             return
         self.begun = True
-        self.confirm("identity", [fastme.__version__, _native.simd_in_use(), identity])
+        self.confirm("identity", [__version__, _native.simd_in_use(), identity])
 
     def confirm(self, name: str, identity: Any) -> None:
         """For further input, before any result that depends on it is loaded."""

@@ -16,11 +16,11 @@ import cloudpickle
 import dask
 from distributed import Client, Future, get_worker
 
-import fastme
 from fastme.execution import spill_files
 from fastme.execution.job import Call, Handle, Job, Runs
 from fastme.execution.threads import Workers
 from fastme.feed import InputSplit
+from fastme.version import __version__
 
 R = TypeVar("R")
 
@@ -58,9 +58,9 @@ class ClusterJob(Job):
     ) -> None:
         client.wait_for_workers(1)
         versions = set(client.run(_version).values())
-        if versions != {fastme.__version__}:
+        if versions != {__version__}:
             raise ValueError(
-                f"this is fastme {fastme.__version__}, but the workers have {sorted(versions)}"
+                f"this is fastme {__version__}, but the workers have {sorted(versions)}"
             )
         super().__init__(threads, memory, checkpoint)
         self.client = client
@@ -149,7 +149,7 @@ def _is_handle(argument: Any) -> bool:
 
 
 def _version() -> str:
-    return fastme.__version__
+    return __version__
 
 
 def _run(sealed: Box, *boxes: Any) -> Box:

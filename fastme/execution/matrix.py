@@ -1,6 +1,7 @@
 """A count matrix in shards, and passes over them."""
 
 from collections.abc import Callable, Iterable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -15,9 +16,11 @@ from fastme.execution.spill import Kept
 from fastme.execution.threads import Workers
 
 R = TypeVar("R")
+Visit = tuple[int, np.ndarray]  # a shard, and rows within it
 Step = tuple[Callable[..., None], Any]
 
 RUNS_A_SHARD = 32
+LONGEST_ROUND = 16  # shards a block
 IN_TURNS = ...  # as `only`: the task reads its shard through `in_turns` alone
 
 
@@ -109,6 +112,26 @@ class Matrix:
         bounds = np.cumsum(np.bincount(shards, minlength=len(self.shards)))[:-1]
         return [(places, place_of[rows[places]]) for places in np.split(order, bounds)]
 
+    def shuffled(self, rows: np.ndarray, random: np.random.Generator) -> list[Visit]:
+        """These rows (int32) in a random order, shard by shard."""
+        if self.whole:
+            return [(0, random.permutation(rows))]
+        located = [own for _, own in self.locate(rows)]
+        shards = [i for i in random.permutation(len(located)).tolist() if len(located[i])]
+        return [(i, random.permutation(located[i])) for i in shards]
+
+    def rounds(
+        self, rows: np.ndarray, n_blocks: int, random: np.random.Generator
+    ) -> list[list[list[Visit]]]:
+        """`shuffled`, for blocks that work side by side: for each round, each block's visits."""
+        visits = self.shuffled(rows, random)
+        if self.whole:
+            cuts = [len(rows) * block // n_blocks for block in range(1, n_blocks)]
+            return [[[(0, share)] for share in np.split(visits[0][1], cuts)]]
+        size = n_blocks * min(LONGEST_ROUND, len(visits) // (4 * n_blocks) + 1)
+        rounds = [visits[first : first + size] for first in range(0, len(visits), size)]
+        return [[own[block::n_blocks] for block in range(n_blocks)] for own in rounds]
+
     @cached_property
     def _places(self) -> tuple[np.ndarray, np.ndarray]:
         shard_of = np.empty(len(self), np.min_scalar_type(len(self.shards)))
@@ -198,6 +221,15 @@ class Matrix:
         if not self.job.remote and size <= self.job.store.free:
             self.job.store.reserve(size, self)
             self.shards, self.steps = list(self.each(_itself)), []
+
+    def with_columns(self, keep: Callable[..., None], columns: np.ndarray) -> "Matrix":
+        """A copy of which `keep(workers, shard, (n_columns, columns))` leaves just `columns`."""
+        value, narrow = (self.n_columns, columns), replace(self, n_columns=len(columns))
+        if self.whole is None:
+            return replace(narrow, steps=[*self.steps, (keep, self.share(value))])
+        shard = deepcopy(self.whole)
+        keep(self.workers, shard, value)
+        return Matrix.of(shard.rows, self.workers, shard.unknown)
 
     def copy(self) -> "Matrix":
         """One whose values can be changed apart from these."""

@@ -1,5 +1,6 @@
 """How often each term occurs in each class: the one count behind idf, χ² and naive Bayes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 from fastme.arrays import Rows, blocks, cut_coarsely, offsets_of
 from fastme.execution.threads import Scratch, Workers
 from fastme.features import _class_counts
+from fastme.pickles import stable
 
 TASK_ENTRIES = 1 << 19
 TASK_TERMS = 1 << 15
@@ -37,6 +39,7 @@ class Members(NamedTuple):
         return Members(self.labels[kept], rows, None if self.shares is None else self.shares[kept])
 
 
+@stable
 @dataclass
 class ClassCounts:
     """Class c has the terms columns[starts[c]:ends[c]], rising, with their counts."""
@@ -129,3 +132,10 @@ def rows_with_term(rows: Rows, workers: Workers) -> np.ndarray:
     """The document frequency of each column, as float64."""
     shares = (np.arange(len(rows)) * workers.threads // max(1, len(rows))).astype(np.int32)
     return count_by_class(rows, shares, workers.threads, workers)[0].term_totals(workers)
+
+
+def by_class(lists: Rows) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each class, the terms whose lines list it, and those entries. The lines have no gaps."""
+    order, bounds = _class_counts.group(lists.columns, lists.n_columns)
+    for entries in np.split(order, bounds[1:-1]):
+        yield np.searchsorted(lists.ends, entries, "right"), entries

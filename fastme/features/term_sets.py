@@ -97,3 +97,12 @@ def columns_in(targets: list[Terms], sources: list[Terms]) -> np.ndarray:
         pairs = target.table.find(words[source.pairs[:, 0]], words[source.pairs[:, 1]])
         columns += [np.where(ids < 0, -1, ids + first) for ids in (words, pairs)]
     return np.concatenate(columns).astype(np.int32)
+
+
+def term_names(vocabularies: list[Terms], field_names: list[str] | None) -> np.ndarray:
+    """One a column. With several fields, each starts with its field's name and "__"."""
+    names = [terms.names() for terms in vocabularies]
+    if len(names) > 1:
+        titles = field_names or [f"field{i}" for i in range(len(names))]
+        names = [[f"{t}__{name}" for name in own] for t, own in zip(titles, names, strict=True)]
+    return np.concatenate([np.array(own, object) for own in names])

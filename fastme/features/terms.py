@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from fastme import checks
 from fastme.execution.threads import Workers
 from fastme.features._terms import NgramTable, histogram
 from fastme.features.ngrams import find_ngrams
+from fastme.pickles import stable
 from fastme.text._scan import Lexicon
 from fastme.text.corpus import Corpus
 
-LONGEST_NGRAM = 16
 
-
+@stable
 @dataclass
 class Terms:
     """Terms are numbered words first, then word n-grams by order, then character n-grams."""
@@ -109,7 +110,7 @@ class Terms:
         """Undoes `describe`, checking everything that C will rely on."""
         words = Lexicon(arrays["words"], arrays["word_offsets"])
         grams = Lexicon(arrays["grams"], arrays["gram_offsets"])
-        pairs, order = arrays["pairs"], check_range("order", (1, settings["order"]))[1]
+        pairs, order = arrays["pairs"], checks.ngram_range("order", (1, settings["order"]))[1]
         if pairs.dtype != np.int32 or pairs.shape[1:] != (2,):
             raise ValueError("the n-grams are not pairs of ids")
         keys = pairs[:, 0].astype(np.int64) << 32 | pairs[:, 1]
@@ -120,7 +121,9 @@ class Terms:
             or (keys[1:] <= keys[:-1]).any()
         ):
             raise ValueError("the n-grams are out of order or refer to missing terms")
-        gram_range = settings["gram_range"] and check_range("gram_range", settings["gram_range"])
+        gram_range = settings["gram_range"] and checks.ngram_range(
+            "gram_range", settings["gram_range"]
+        )
         return cls(
             words,
             pairs,
@@ -130,18 +133,3 @@ class Terms:
             bool(settings["edges"]),
             bool(settings["lead"]),
         )
-
-
-def check_range(name: str, value: Any) -> tuple[int, int]:
-    """A pair of n-gram lengths."""
-    if not (
-        isinstance(value, tuple | list)
-        and len(value) == 2
-        and all(isinstance(n, int | np.integer) for n in value)
-        and 1 <= value[0] <= value[1] <= LONGEST_NGRAM
-    ):
-        raise ValueError(
-            f"{name} must be (shortest, longest) with 1 <= shortest <= longest <= "
-            f"{LONGEST_NGRAM}, not {value!r}"
-        )
-    return int(value[0]), int(value[1])

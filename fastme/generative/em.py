@@ -19,6 +19,7 @@ from fastme.arrays import Rows, aligned_zeros, blocks, cut, offsets_of
 from fastme.execution.checkpoint import Checkpoint
 from fastme.execution.threads import Workers
 from fastme.generative import _em
+from fastme.pickles import stable
 
 CALL_CELLS = 1 << 25  # entries × components in one kernel call
 TASK_CELLS = 1 << 20  # of a table
@@ -97,6 +98,7 @@ class Documents:
         return [runs[part] for part in blocks(len(runs), -(-len(runs) // n_parts))]
 
 
+@stable
 class Sums(NamedTuple):
     """What an E-step adds up."""
 

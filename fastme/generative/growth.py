@@ -9,6 +9,7 @@ from fastme.features.class_counts import ClassCounts
 from fastme.features.term_sets import all_words
 from fastme.features.terms import Terms
 from fastme.generative.em import ClassProblem, Sums, table_rows
+from fastme.pickles import stable
 
 
 def united(old: Terms, new: Terms) -> tuple[Terms, np.ndarray]:
@@ -66,6 +67,7 @@ def _entries(counts: ClassCounts) -> np.ndarray:
     return runs(counts.starts, counts.ends - counts.starts)
 
 
+@stable
 @dataclass
 class Expected:
     """What EM has credited to one class's components. `terms` are as in `ClassProblem`."""

@@ -26,10 +26,10 @@ from fastme.features.class_counts import ClassCounts
 from fastme.features.ngrams import find_ngrams
 from fastme.features.terms import Terms
 from fastme.generative import _score
+from fastme.pickles import stable
 from fastme.text._scan import Lexicon
 from fastme.text.corpus import Corpus
 
-SMOOTHINGS = ("kneser-ney", "witten-bell")
 DISCOUNT = 0.75
 SCORE_CELLS = 1 << 20  # tokens × classes in one task
 
@@ -89,6 +89,7 @@ class LanguageModels:
         )
 
 
+@stable
 @dataclass
 class Tally:
     """All that one field's models are estimated from. An empty row counts for nothing."""

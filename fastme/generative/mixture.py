@@ -9,8 +9,9 @@ holds more of than the discount.
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
+from functools import partial
 from threading import Event
-from typing import Any, NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -21,8 +22,9 @@ from fastme.execution.threads import Workers
 from fastme.features._class_counts import group
 from fastme.features.class_counts import ClassCounts, Members
 from fastme.features.class_sums import sum_by_class
-from fastme.generative import _score, sharded_em
+from fastme.generative import _score
 from fastme.generative.em import ClassProblem, Documents, EmSettings, Fit, Run, solve, table_rows
+from fastme.pickles import stable
 
 BACKGROUND_SHARE = 0.1
 PART_ENTRIES = 1 << 19  # at least, in each part of a class whose E-step is shared among threads
@@ -34,25 +36,32 @@ Start = tuple[int, int]  # a class and a restart
 
 
 class LabelledCounts(NamedTuple):
-    """The rows `rows[members]`. Labels and weights have one entry for each of `rows`."""
+    """The `members` among a matrix's rows. Labels and weights are of all its rows."""
 
-    rows: Any  # Rows, or a Matrix in shards
+    matrix: Matrix
     members: np.ndarray  # int32
     labels: np.ndarray  # int32
     weights: np.ndarray  # float64
 
-    def matrix(self, workers: Workers) -> Matrix:
-        return self.rows if isinstance(self.rows, Matrix) else Matrix.of(self.rows, workers)
+    @classmethod
+    def of(cls, matrix: Matrix, labels: np.ndarray, weights: np.ndarray) -> Self:
+        return cls(matrix, np.arange(len(matrix), dtype=np.int32), labels, weights)
 
-    def class_counts(self, n_classes: int, workers: Workers, name: str) -> ClassCounts:
-        members, matrix = Members(self.labels[self.members], self.members), self.matrix(workers)
-        return sum_by_class(name, matrix, members, n_classes, self.weights, tokens=True)[0]
+    @property
+    def rows(self) -> Rows:
+        """Of a matrix that is whole."""
+        return self.matrix.shards[0].rows
+
+    def class_counts(self, n_classes: int, name: str) -> ClassCounts:
+        members = Members(self.labels[self.members], self.members)
+        return sum_by_class(name, self.matrix, members, n_classes, self.weights, tokens=True)[0]
 
     def by_class(self, n_classes: int) -> list[np.ndarray]:
         order, bounds = group(self.labels[self.members], n_classes)
         return np.split(self.members[order], bounds[1:-1])
 
 
+@stable
 @dataclass
 class Mixtures:
     """csrc/mixture.h's fm_mixtures."""
@@ -95,7 +104,9 @@ class Mixtures:
 
 
 class Trainer:
-    """Fits the mixtures of all classes. View v has the columns views[v] to views[v + 1].
+    """Fits the mixtures of all classes, on rows in memory.
+
+    View v has the columns views[v] to views[v + 1].
 
     Under discounting a class's base is 0.9 of its own relative frequencies plus 0.1 of those of all
     classes, so every column must occur; with `uniform`, plus 0.1 of the uniform distribution.
@@ -118,8 +129,7 @@ class Trainer:
         self.views, self.em_settings, self.workers = views, em_settings, workers
         self._data, self._held_out = data, held_out
         self._checkpoint, self._name = checkpoint or Checkpoint(), name
-        self._sharded = isinstance(data.rows, Matrix)
-        self._counts = counts or data.class_counts(n_classes, workers, f"{name}-sums")
+        self._counts = counts or data.class_counts(n_classes, f"{name}-sums")
         self._view_of = np.repeat(np.arange(len(views) - 1), np.diff(views))
         uniform = uniform or em_settings.epsilon is not None
         totals = np.ones(views[-1]) if uniform else self._counts.term_totals(workers)
@@ -131,14 +141,10 @@ class Trainer:
         prepared = workers.map(self._prepare, range(n_classes))
         self.problems = [problem for problem, _ in prepared]
         self._class_lifts = [lifts for _, lifts in prepared]
-        if self._sharded:
-            self._sizes = list(map(len, self._members))
-            filled = sharded_em.filled_rows(data.rows, data.members, f"{name}-filled")
-            texts = np.bincount(data.labels[filled], data.weights[filled], n_classes)
-            lengths = self._counts.class_totals() / np.where(texts > 0, texts, 1)
-            for problem, length in zip(self.problems, lengths.tolist(), strict=True):
-                problem.mean_length = length
-            return
+        self._plan()
+
+    def _plan(self) -> None:
+        """Sets `_sizes`, each class's work in one step."""
         # A class that holds much of the work shares its E-step; the others take a thread each.
         self._sizes = [len(p.documents.rows.values) for p in self.problems if p.documents]
         for problem, size in zip(self.problems, self._sizes, strict=True):
@@ -180,12 +186,38 @@ class Trainer:
         pseudo_counts = (self.em_settings.epsilon or 0.0) * np.diff(self.views)
         problem = ClassProblem(own_terms, views, own_base, pseudo_counts)
         problem.held_out = gather(self._held_out, self._held_members) if self._held_out else None
-        if self._sharded:
-            problem.constant = float((counts * log_base[terms]).sum())
-        else:
-            own = problem.documents = gather(self._data, self._members)
-            problem.constant, problem.mean_length = own.constant, own.mean_length
+        self._describe_rows(
+            problem, partial(gather, self._data, self._members), counts * log_base[terms]
+        )
         return problem, lifted
+
+    def _describe_rows(
+        self, problem: ClassProblem, gather: Callable[[], Documents], constants: np.ndarray
+    ) -> None:
+        """`constants` are the parts of the class's log likelihood that no component changes."""
+        own = problem.documents = gather()
+        problem.constant, problem.mean_length = own.constant, own.mean_length
+
+    def _shared(self, jobs: list[Start]) -> list[list[Start]]:
+        """The groups of jobs that take all threads, one group after another."""
+        return [[job] for job in jobs if self.problems[job[0]].n_parts > 1]
+
+    def _run(
+        self,
+        jobs: list[Start],
+        runs: list[Run],
+        tick: Callable[[], None],
+        name: str,
+        size: int,
+        work: int,
+    ) -> list[Fit]:
+        """A long run saves its steps; a short one among many, only its result."""
+        unsaved, least = Checkpoint(), LONG_FIT / self.em_settings.stride
+        steps = self._checkpoint if size * self.em_settings.n_steps >= least else unsaved
+        results = self._checkpoint if steps is unsaved and work >= least else unsaved
+        return results.once(
+            name, lambda: solve(runs, lambda own: [runs[0].expect(*own)], tick, steps, name)
+        )
 
     def solve(self, progress: Callable[[float], None] = lambda done: None) -> list[list[Fit]]:
         """A fit for each class and restart."""
@@ -203,28 +235,12 @@ class Trainer:
 
             runs = [Run(self.problems[c], em_settings, workers, restart) for c, restart in jobs]
             name = "{}-{}-{}".format(self._name, *jobs[0])
-            if self._sharded:
-                members = {c: self._members[c] for c, _ in jobs}
-                own = self._data.rows, members, self._data.weights, self.views
-                passes = sharded_em.Passes(*own, [c for c, _ in jobs], runs)
-                return solve(runs, passes.expect, tick, self._checkpoint, name)
-            # A long run saves its steps; a short one among many, only its result.
-            unsaved, least = Checkpoint(), LONG_FIT / em_settings.stride
-            steps = self._checkpoint if size * em_settings.n_steps >= least else unsaved
-            results = self._checkpoint if steps is unsaved and work >= least else unsaved
-            return results.once(
-                name, lambda: solve(runs, lambda own: [runs[0].expect(*own)], tick, steps, name)
-            )
+            return self._run(jobs, runs, tick, name, size, work)
 
         labels, restarts = range(len(self.problems)), range(em_settings.n_restarts)
         jobs = [(c, r) for c in sorted(labels, key=lambda c: -self._sizes[c]) for r in restarts]
-        if self._sharded:
-            cells = [len(self.problems[c].terms) * em_settings.stride for c, _ in jobs]
-            shared = [jobs[own] for own in sharded_em.rounds(cells)]
-        else:
-            shared = [[job] for job in jobs if self.problems[job[0]].n_parts > 1]
         fits: dict[Start, Fit] = {}
-        for own in shared:
+        for own in self._shared(jobs):
             fits |= zip(own, run(own, self.workers), strict=True)
         rest = [job for job in jobs if job not in fits]
         try:

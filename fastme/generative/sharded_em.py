@@ -1,5 +1,7 @@
 """E-steps on documents that lie in shards. One read of a shard serves many classes and restarts."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,25 +10,55 @@ from fastme.arrays import aligned_zeros
 from fastme.execution.matrix import Matrix
 from fastme.execution.packed import Shard
 from fastme.execution.threads import Workers
-from fastme.generative.em import Documents, Run, Step, Sums, table_rows
+from fastme.generative.em import ClassProblem, Documents, Fit, Run, Step, Sums, solve, table_rows
+from fastme.generative.mixture import LabelledCounts, Start, Trainer
 
 ROUND_CELLS = 1 << 24  # of the tables of all the runs that share their passes
 
 
-def rounds(cells: list[int]) -> list[slice]:
-    """Which runs, whose tables have so many cells, go through EM together."""
-    found, first, total = [], 0, 0
-    for i, size in enumerate(cells):
-        if total and total + size > ROUND_CELLS:
-            found.append(slice(first, i))
-            first, total = i, 0
-        total += size
-    return [*found, slice(first, len(cells))]
+class ShardedTrainer(Trainer):
+    def _plan(self) -> None:
+        data, self._sizes = self._data, list(map(len, self._members))
+        find = partial(data.matrix.by_row, _filled, data.members)
+        filled = data.members[data.matrix.checkpoint.once(f"{self._name}-filled", find)]
+        texts = np.bincount(data.labels[filled], data.weights[filled], len(self.problems))
+        lengths = self._counts.class_totals() / np.where(texts > 0, texts, 1)
+        for problem, length in zip(self.problems, lengths.tolist(), strict=True):
+            problem.mean_length = length
+
+    def _describe_rows(self, problem: ClassProblem, gather: object, constants: np.ndarray) -> None:
+        problem.constant = float(constants.sum())
+
+    def _shared(self, jobs: list[Start]) -> list[list[Start]]:
+        """As many as have room for their tables go through EM together."""
+        found: list[list[Start]] = []
+        total = 0
+        for job in jobs:
+            cells = len(self.problems[job[0]].terms) * self.em_settings.stride
+            if not found or (total and total + cells > ROUND_CELLS):
+                found, total = [*found, []], 0
+            found[-1].append(job)
+            total += cells
+        return found
+
+    def _run(
+        self,
+        jobs: list[Start],
+        runs: list[Run],
+        tick: Callable[[], None],
+        name: str,
+        size: int,
+        work: int,
+    ) -> list[Fit]:
+        data, labels = self._data, [label for label, _ in jobs]
+        members = {label: self._members[label] for label in labels}
+        passes = Passes(data.matrix, members, data.weights, self.views, labels, runs)
+        return solve(runs, passes.expect, tick, self._checkpoint, name)
 
 
-def filled_rows(matrix: Matrix, rows: np.ndarray, name: str) -> np.ndarray:
-    """Those of the rows that have a term."""
-    return rows[matrix.checkpoint.once(name, lambda: matrix.by_row(_filled, rows))]
+def trainer_for(data: LabelledCounts, *args: Any, **more: Any) -> Trainer:
+    """The arguments are `Trainer`'s."""
+    return (Trainer if data.matrix.whole else ShardedTrainer)(data, *args, **more)
 
 
 def _filled(workers: Workers, shard: Shard, rows: np.ndarray) -> np.ndarray:

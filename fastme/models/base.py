@@ -2,24 +2,24 @@
 
 import os
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, SupportsIndex
 
 import numpy as np
 
-from fastme import checks
+from fastme import checks, pickles
 from fastme.data.label_sets import FORMS, LabelSets, as_rows, as_sets, decode_label_sets
 from fastme.data.labels import check_weights, class_array, encode_labels
 from fastme.features.terms import Terms
+from fastme.models.decide import Candidates, decide
 from fastme.store import container
-from fastme.store.container import Arrays
+from fastme.store.container import Arrays, prefixed, under
 from fastme.text.tokenizer import Split, Tokenizer
-
-Chosen = tuple[np.ndarray, np.ndarray, int]
 
 
 @dataclass(kw_only=True, eq=False)
 class Model:
-    """Anything fitted that can be saved. A subclass has `kind`, `describe` and `restore`."""
+    """Anything fitted that can be saved. A subclass has `kind`, `vocabularies`, `describe` and
+    `restore`."""
 
     kind: ClassVar[str]
 
@@ -27,6 +27,15 @@ class Model:
     field_names: list[str] | None = None
     settings: dict[str, Any] = field(default_factory=dict)  # as asked for, so fits can be repeated
     notes: dict[str, Any] = field(default_factory=dict)  # JSON values kept with the model
+
+    if TYPE_CHECKING:
+
+        @property
+        def vocabularies(self) -> list[Terms]: ...  # as a rule, one a field
+
+    @property
+    def file_kind(self) -> str:
+        return self.kind
 
     def describe(self) -> tuple[dict[str, Any], Arrays]:
         """The subclass's own JSON values and arrays."""
@@ -37,10 +46,19 @@ class Model:
         """Undoes `describe`. It must check all that C relies on: the file may be a stranger's."""
         raise NotImplementedError
 
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        if not type(self).__module__.startswith("fastme.models."):
+            return super().__reduce_ex__(protocol)
+        own, arrays = self.describe()
+        stored = {**self.header(), "model": own}, arrays, self.tokenizer.split
+        # A header's list of classes does not tell their NumPy type.
+        state = {"classes": self.classes} if isinstance(self, TextModel) else None
+        return pickles.restore, (pickles.VERSION, "Model", *stored), state
+
     def header(self) -> dict[str, Any]:
         """What all kinds of model save."""
         return {
-            "kind": self.kind,
+            "kind": self.file_kind,
             "tokenizer": self.tokenizer.describe(),
             "field_names": self.field_names,
             "settings": self.settings,
@@ -64,14 +82,13 @@ class Model:
 
 @dataclass(kw_only=True, eq=False)
 class TextModel(Model):
-    """A classifier. A subclass also has `n_fields` and `posterior`."""
+    """A classifier. A subclass also has `posterior`."""
 
     classes: np.ndarray
     threshold: float | None = None
     label_form: str | None = None  # LabelSets.form, if the model is multi-label
-    cutoffs: np.ndarray | None = (
-        None  # if it is: each label's least probability, unless `threshold`
-    )
+    # Of a multi-label model: each label's least probability, unless `threshold` is set.
+    cutoffs: np.ndarray | None = None
 
     @property
     def multilabel(self) -> bool:
@@ -79,7 +96,7 @@ class TextModel(Model):
 
     @property
     def n_fields(self) -> int:
-        raise NotImplementedError
+        return len(self.vocabularies)
 
     def posterior(self, texts: Any, threads: int | None) -> tuple[np.ndarray, np.ndarray]:
         """Log probabilities, float64 (n_rows, n_classes), and whether a row has a known term."""
@@ -98,33 +115,41 @@ class TextModel(Model):
     def predict_proba(self, texts: Any, threads: int | None = None) -> np.ndarray:
         return np.exp(self.predict_log_proba(texts, threads))
 
-    @staticmethod
-    def accepts(probability: np.ndarray, known: np.ndarray, threshold: float | None) -> np.ndarray:
-        """False where the model abstains."""
+    def least_probabilities(self, threshold: float | None) -> np.ndarray | None:
+        """What each class must reach to be given, or None if the best always is."""
         if threshold is None:
-            return np.ones(len(known), bool)
-        return known & (probability >= checks.fraction("threshold", threshold))
-
-    def least_probabilities(self, threshold: float | None) -> np.ndarray:
-        """What each label of a multi-label model must reach."""
-        if threshold is None and self.cutoffs is not None:
             return self.cutoffs
         return np.full(len(self.classes), checks.fraction("threshold", threshold))
 
-    def choose(self, texts: Any, threshold: float | None, threads: int | None = None) -> Chosen:
-        """The (row, label) pairs that a multi-label model chooses, and the number of rows."""
-        raise NotImplementedError
+    def answers_in(
+        self, logs: np.ndarray, known: np.ndarray, threshold: float | None
+    ) -> Candidates:
+        """The labels that are given, from the results of `posterior`."""
+        least = self.least_probabilities(threshold)
+        if self.multilabel and least is not None:
+            return decide(Candidates.near(logs, known, least), least)
+        return decide(Candidates.best(logs.argmax(1), np.exp(logs.max(1)), known), least)
+
+    def label_sets(self, texts: Any, threads: int | None) -> Candidates:
+        """The labels that a multi-label model gives."""
+        return self.answers_in(*self.posterior(texts, threads), self.threshold)
 
     def predict(self, texts: Any, threads: int | None = None) -> Any:
         if self.label_form is not None:
-            rows, labels, n_rows = self.choose(texts, self.threshold, threads)
-            return decode_label_sets(LabelSets(self.classes, rows, labels, self.label_form), n_rows)
+            rows, labels, _, known = self.label_sets(texts, threads)
+            sets = LabelSets(self.classes, rows, labels, self.label_form)
+            return decode_label_sets(sets, len(known))
         top, probabilities, known = self.rank(texts, 1, threads)
         labels = self.classes.take(top[:, 0])
         if self.threshold is not None:
+            best = Candidates.best(top[:, 0], probabilities[:, 0], known)
             labels = labels.astype(object)
-            labels[~self.accepts(probabilities[:, 0], known, self.threshold)] = None
+            labels[~decide(best, self.least_probabilities(self.threshold)).answered()] = None
         return labels
+
+    def advice(self) -> str | None:
+        """What to warn the user of, after training."""
+        return None
 
     def top_k(
         self, texts: Any, k: int, threads: int | None = None
@@ -177,20 +202,3 @@ def restore_fields(fields: list[dict[str, Any]], arrays: Arrays) -> list[Terms]:
     return [
         Terms.restore(settings, under(f"field{i}", arrays)) for i, settings in enumerate(fields)
     ]
-
-
-def prefixed(prefix: str, arrays: Arrays) -> Arrays:
-    return {f"{prefix}.{name}": array for name, array in arrays.items()}
-
-
-def under(prefix: str, arrays: Arrays) -> Arrays:
-    """Undoes `prefixed`."""
-    start = f"{prefix}."
-    return {name[len(start) :]: array for name, array in arrays.items() if name.startswith(start)}
-
-
-def expect(arrays: Arrays, name: str, dtype: Any, shape: tuple[int, ...]) -> np.ndarray:
-    """A saved array, if it has that type and shape."""
-    if arrays[name].dtype != dtype or arrays[name].shape != shape:
-        raise ValueError(f"its array {name!r} does not fit the rest")
-    return arrays[name]

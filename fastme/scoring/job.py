@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from fastme import __version__
 from fastme.io import columns
 from fastme.io.reading.formats import Input, name_of, open_source
 from fastme.io.source import ReadOptions, fold, listing, log, naming
 from fastme.io.writing.carried import Carried, Carrier
 from fastme.io.writing.writers import Encoded, Output
 from fastme.scoring.results import Results
+from fastme.version import __version__
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from fastme.io.columns import model_input
 from fastme.io.reading.labels import spelling
 from fastme.io.source import listing
 from fastme.models.base import TextModel
+from fastme.models.decide import Candidates, decide
 
 LOG_ODDS = "log_odds"
 _CELLS = 1 << 20  # rows x classes scored at a time
@@ -69,9 +70,10 @@ class Results:
         else:
             top, probabilities, known = model.rank(texts, self.k, 1)
         if model.multilabel:
-            table = self._label_sets(logs, known)
+            table = self._label_sets(model.answers_in(logs, known, self.threshold))
         else:
-            accepted = model.accepts(probabilities[:, 0], known, self.threshold)
+            best = Candidates.best(top[:, 0], probabilities[:, 0], known)
+            accepted = decide(best, model.least_probabilities(self.threshold)).answered()
             labels = self.classes.take(pa.array(top[:, 0], mask=~accepted))
             table = {"label": labels, "probability": _shown(probabilities[:, 0])}
         if wanted.top_k and flat:
@@ -87,13 +89,13 @@ class Results:
             table[LOG_ODDS] = pa.array(log_odds(logs, self.scored, model.multilabel))
         return pa.table(table)
 
-    def _label_sets(self, logs: np.ndarray, known: np.ndarray) -> dict[str, pa.Array]:
-        least = self.model.least_probabilities(self.threshold)
-        with np.errstate(divide="ignore"):
-            rows, found = np.nonzero((logs >= np.log(least)) & (least < 1) & known[:, None])
-        found = found[np.lexsort((-logs[rows, found], rows))]
-        offsets = np.searchsorted(rows, np.arange(len(logs) + 1))
-        return self._lists("", offsets, found, np.exp(logs[rows, found]))
+    def _label_sets(self, answers: Candidates) -> dict[str, pa.Array]:
+        rows, labels, probabilities, known = answers
+        order, offsets = (
+            np.lexsort((-probabilities, rows)),
+            np.searchsorted(rows, np.arange(len(known) + 1)),
+        )
+        return self._lists("", offsets, labels[order], probabilities[order])
 
     def _lists(
         self, prefix: str, offsets: np.ndarray, indices: np.ndarray, probabilities: np.ndarray

@@ -12,6 +12,7 @@ import numpy as np
 
 from fastme.arrays import Rows, cut, cuts_up, offsets_of
 from fastme.execution.threads import Scratch, Workers
+from fastme.pickles import stable
 from fastme.selection import _context
 from fastme.selection.postings import entries, transpose, visits
 
@@ -49,6 +50,7 @@ class Walk:
         self.workers.map(task, self.tasks)
 
 
+@stable
 @dataclass(eq=False)
 class Graph:
     """Term j has the neighbours columns[offsets[j]:offsets[j + 1]], with weights p(i | j)."""

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from fastme.arrays import aligned_zeros, blocks
-from fastme.execution.matrix import Matrix
+from fastme.execution.matrix import Matrix, Visit
 from fastme.execution.packed import Shard
 from fastme.execution.spill import Kept
 from fastme.execution.threads import Workers
@@ -31,9 +31,6 @@ LARGEST_COPY = 1 << 26  # floats; larger weights are not copied for a second blo
 COARSEST = 1e-2  # the largest change in a row's distribution that is ever left out
 MOST_BLOCKS = 16
 SHARDS_A_BLOCK = 128  # the least for which a third block and more are worth their damping
-LONGEST_ROUND = 16  # shards a block
-
-Visit = tuple[int, np.ndarray]  # a shard, and the rows within it to sweep
 
 
 def count_blocks(problem: Problem, matrix: Matrix) -> int:
@@ -47,15 +44,6 @@ def count_blocks(problem: Problem, matrix: Matrix) -> int:
         min(MOST_BLOCKS, len(matrix.shards) // SHARDS_A_BLOCK, LARGEST_COPY // (2 * floats)) // 2
     )
     return 2 * max(1, pairs)
-
-
-def shuffled(matrix: Matrix, rows: np.ndarray, random: np.random.Generator) -> list[Visit]:
-    """These rows (int32), shard by shard."""
-    if matrix.whole:
-        return [(0, random.permutation(rows))]
-    located = [own for _, own in matrix.locate(rows)]
-    shards = [i for i in random.permutation(len(located)).tolist() if len(located[i])]
-    return [(i, random.permutation(located[i])) for i in shards]
 
 
 def scores_of(workers: Workers, shard: Shard, rows: np.ndarray, model: tuple) -> np.ndarray:
@@ -107,7 +95,8 @@ def _sweep(
 
 
 class DualAscent:
-    """The solver's state. `weights` always equals Σ costs · x (y − duals), up to rounding."""
+    """The solver's state. `weights` always equals its start + Σ costs · x (y − duals), up to
+    rounding."""
 
     def __init__(
         self,
@@ -116,13 +105,19 @@ class DualAscent:
         seed: int,
         n_blocks: int | None,
         name: str = "dual",
+        start: np.ndarray | None = None,
     ) -> None:
-        """With no `n_blocks`, the data decide. `name` is for the checkpoint."""
+        """With no `n_blocks`, the data decide. `name` is for the checkpoint. The prior is
+        centred on `start`, which is laid out like `Problem.zero_weights` and is used up."""
         self.problem, self.workers, self.name, rows = problem, workers, name, problem.rows
         self.matrix = matrix = rows if isinstance(rows, Matrix) else Matrix.of(rows, workers)
         self.random = np.random.default_rng(seed)
         n_blocks = n_blocks or count_blocks(problem, matrix)
-        self.copies = [problem.zero_weights() for _ in range(n_blocks)]
+        self.copies = [problem.zero_weights() for _ in range(n_blocks - (start is not None))]
+        if start is not None:
+            for copy in self.copies if start.any() else ():
+                copy[:] = start
+            self.copies.insert(0, start)
         self.all_rows = np.arange(len(matrix), dtype=np.int32)
         self.duals = [matrix.hold(self._targets(ids)) for ids in matrix.row_ids]
         self.feature_blocks = blocks(len(self.weights), TASK_FLOATS // problem.stride)
@@ -143,18 +138,6 @@ class DualAscent:
             duals[np.arange(len(labels)), labels] = 1
         return duals
 
-    def _rounds(self, rows: np.ndarray) -> list[list[list[Visit]]]:
-        """For each round, what each block visits."""
-        n_blocks = len(self.copies)
-        visits = shuffled(self.matrix, rows, self.random)
-        if self.matrix.whole:
-            order = visits[0][1]
-            cuts = [len(order) * block // n_blocks for block in range(1, n_blocks)]
-            return [[[(0, share)] for share in np.split(order, cuts)]]
-        size = n_blocks * min(LONGEST_ROUND, len(visits) // (4 * n_blocks) + 1)
-        rounds = [visits[first : first + size] for first in range(0, len(visits), size)]
-        return [[own[block::n_blocks] for block in range(n_blocks)] for own in rounds]
-
     def sweep(
         self,
         rows: np.ndarray,
@@ -162,7 +145,8 @@ class DualAscent:
         on_round: Callable[[float], None] = lambda done: None,
     ) -> np.ndarray:
         """One pass over `rows` (int32). Returns the gap and the entropy, as each row was met."""
-        matrix, n_blocks, rounds = self.matrix, len(self.copies), self._rounds(rows)
+        matrix, n_blocks = self.matrix, len(self.copies)
+        rounds = matrix.rounds(rows, n_blocks, self.random)
         kernel = _dual.sweep, n_blocks, negligible
 
         def sweep_block(visits: list[list[Visit]], block: int) -> np.ndarray:

@@ -4,32 +4,22 @@ Only one block's weights are dense on a thread at a time; they are pruned when i
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from fastme.arrays import aligned_zeros
-from fastme.execution.progress import Progress
+from fastme.arrays import VECTOR, aligned_zeros
 from fastme.execution.spill import Kept
 from fastme.features._class_counts import group
 from fastme.solvers import _dual
 from fastme.solvers._prune import prune
-from fastme.solvers.dual import COARSEST, scores_of, shuffled, visit
-from fastme.solvers.problem import VECTOR, Problem
+from fastme.solvers.dual import COARSEST, scores_of, visit
+from fastme.solvers.problem import Holdout, Paused, Problem
+from fastme.solvers.weights import SparseWeights
 
 WIDEST_BLOCK = 32
 PASSES = 3  # before the held rows are scored; one more follows with them
-
-
-@dataclass
-class SparseWeights:
-    """Term t has values[offsets[t]:offsets[t + 1]] for those labels, which rise."""
-
-    offsets: np.ndarray  # int64 (n_columns + 1,)
-    labels: np.ndarray  # int32
-    values: np.ndarray  # float32
-    bias: np.ndarray  # float32 (n_labels,)
 
 
 def least_weight(n_labels: int, c: float) -> float:
@@ -37,27 +27,16 @@ def least_weight(n_labels: int, c: float) -> float:
     return min(0.2, 0.02 * n_labels ** (1 / 3)) * min(1, c / 20)
 
 
-def solve_labels(
-    problem: Problem,
-    row_ids: np.ndarray,
-    held: np.ndarray,
-    scored: np.ndarray,
-    seed: int,
-    progress: Progress,
-    name: str,
-) -> tuple[SparseWeights, np.ndarray]:
-    """Row row_ids[i] of the problem's Matrix has the label problem.labels[i], and every other pair
-    is a "no". `name` is for the checkpoint.
-
-    Also returns the scores of the rows `scored`, shape (len(scored), n_labels), taken before the
-    `held` rows (bool) join in.
-    """
-    matrix, n_labels = problem.rows, problem.n_classes
+def solve_labels(problem: Problem, holdout: Holdout, start: np.ndarray | None = None) -> Paused:
+    """A label is a "no" for every row that does not have it. The weights always start at zero."""
+    assert start is None
+    matrix, n_labels, held, scored = problem.rows, problem.n_classes, holdout.held, holdout.scored
     width = min(WIDEST_BLOCK, -(-n_labels // (2 * VECTOR)) * VECTOR)  # two blocks where possible
     by_label, bounds = group(problem.labels, n_labels)
-    every, random = np.arange(len(matrix), dtype=np.int32), np.random.default_rng(seed)
+    every, random = np.arange(len(matrix), dtype=np.int32), np.random.default_rng(holdout.seed)
+    row_ids = every if problem.label_rows is None else problem.label_rows
     parts = [*[every[~held]] * PASSES, every[held], every]
-    passes = [shuffled(matrix, part, random) for part in parts]
+    passes = [matrix.shuffled(part, random) for part in parts]
     least = least_weight(n_labels, float(problem.costs.mean()))
 
     def targets(first: int, last: int) -> Iterator[Kept]:
@@ -69,8 +48,8 @@ def solve_labels(
             yield matrix.hold(duals)
 
     def solve_block(first: int) -> tuple[Any, ...]:
-        progress("solving", 0.4 + 0.5 * first / n_labels)
-        last, own_name = min(first + width, n_labels), f"{name}-{first}"
+        holdout.progress("solving", 0.4 + 0.5 * first / n_labels)
+        last, own_name = min(first + width, n_labels), f"{holdout.name}-block-{first}"
         block = replace(problem, n_classes=last - first)
         done, scores, state = matrix.checkpoint.load(own_name) or (0, None, ())
         if done == len(passes):
@@ -99,4 +78,5 @@ def solve_labels(
     )
     bias, terms, labels, values = map(np.concatenate, found)
     order, offsets = group(terms, matrix.n_columns)
-    return SparseWeights(offsets, labels[order], values[order], bias), np.hstack(scores)
+    weights = SparseWeights(values[order], bias, n_labels, offsets, labels[order])
+    return Paused(np.hstack(scores), weights.times)

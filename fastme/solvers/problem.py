@@ -1,18 +1,14 @@
 """What every solver minimises: |W|² / 2 + Σ_d costs[d] · −ln p(y_d | x_d)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastme.arrays import aligned_zeros
-
-VECTOR = 8  # floats
-
-
-def stride_of(n_classes: int) -> int:
-    """Floats a feature: one for two classes, else the classes padded to whole vectors."""
-    return 1 if n_classes == 2 else -(-n_classes // VECTOR) * VECTOR
+from fastme.arrays import aligned_zeros, stride_of
+from fastme.execution.progress import Progress
+from fastme.solvers.weights import Weights
 
 
 @dataclass
@@ -25,6 +21,7 @@ class Problem:
     costs: np.ndarray  # float32 (n_rows,): C times the row's weight
     intercept: float  # the value of a constant feature, penalised like any other; 0 for none
     soft: np.ndarray | None = None  # for dual ascent, in place of `labels`: (n_rows, n_classes)
+    label_rows: np.ndarray | None = None  # for label sets: the row (int32) of each of `labels`
 
     def zero_weights(self) -> np.ndarray:
         """float32 (n_features + 1, stride). The last row belongs to the constant feature."""
@@ -40,3 +37,21 @@ class Solution:
     weights: np.ndarray  # laid out like Problem.zero_weights
     objectives: list[float]  # after each iteration
     converged: bool
+
+
+@dataclass
+class Holdout:
+    """Rows that a solver leaves out until it has scored some of them."""
+
+    held: np.ndarray  # bool (n_rows,)
+    scored: np.ndarray  # int32: of the held rows, those whose scores are wanted
+    name: str  # in the checkpoint
+    seed: int
+    progress: Progress
+
+
+class Paused(NamedTuple):
+    """A fit without the held rows. It goes on from where it stands, so no second fit is needed."""
+
+    scores: np.ndarray  # float32 (len(scored), stride)
+    finish: Callable[[float], Weights]  # takes in the held rows; gives the weights times a factor

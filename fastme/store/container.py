@@ -114,3 +114,20 @@ def _view(data: np.ndarray, spec: dict[str, Any]) -> np.ndarray:
     if array.size != math.prod(spec["shape"]) or not array.flags.aligned:
         raise ValueError("an array is out of place")
     return array.reshape(spec["shape"])
+
+
+def prefixed(prefix: str, arrays: Arrays) -> Arrays:
+    return {f"{prefix}.{name}": array for name, array in arrays.items()}
+
+
+def under(prefix: str, arrays: Arrays) -> Arrays:
+    """Undoes `prefixed`."""
+    start = f"{prefix}."
+    return {name[len(start) :]: array for name, array in arrays.items() if name.startswith(start)}
+
+
+def expect(arrays: Arrays, name: str, dtype: type, shape: tuple[int, ...]) -> np.ndarray:
+    """A saved array, if it has that type and shape."""
+    if arrays[name].dtype != dtype or arrays[name].shape != shape:
+        raise ValueError(f"its array {name!r} does not fit the rest")
+    return arrays[name]

@@ -3,20 +3,10 @@
 import json
 from typing import Any
 
-from fastme import checks
 from fastme.store.container import Arrays
 
 FRAME = 200  # the length, the checksum, the format and the padding
 ENTRY = 80  # an array's type and place in the table, beside its name
-HEADROOM = 1500  # kept free for a threshold and notes that are set later
-
-
-def size_limit(value: Any) -> int:
-    """Refuses before any training what no model could meet."""
-    limit = checks.size("max_size", value)
-    if limit <= HEADROOM:
-        raise ValueError(f"max_size={limit:,} bytes is too small for any model; try a unit: '2MB'")
-    return limit
 
 
 def file_size(header: dict[str, Any], own: dict[str, Any], arrays: Arrays) -> int:

@@ -6,6 +6,7 @@ from libc.string cimport memcpy
 
 include "../_dispatch.pxi"
 
+from fastme import pickles
 from fastme.arrays import cuts_up
 
 cdef extern from *:
@@ -115,7 +116,7 @@ cdef class Lexicon:
         return self.table.count
 
     def __reduce__(self):
-        return Lexicon, self.arrays()
+        return pickles.restore, (pickles.VERSION, "Lexicon", *self.arrays())
 
     @staticmethod
     def of(words):

@@ -7,12 +7,14 @@ import numpy as np
 
 from fastme.arrays import cut, offsets_of
 from fastme.execution.threads import Scratch, Workers
+from fastme.pickles import stable
 from fastme.text._scan import Lexicon, Scanner, Texts, take_rows, translate
 from fastme.text.tokenizer import Tokenizer
 
 SHARD_BYTES = 1 << 20
 
 
+@stable
 @dataclass
 class Corpus:
     """Row d is ids[offsets[d]:offsets[d + 1]], which index `words`."""

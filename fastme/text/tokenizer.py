@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fastme import checks
 from fastme.text._scan import LONGEST_TEXT, UNICODE_VERSION, Lexicon, Rules, Scanner, Texts
 from fastme.text.stop_words import ENGLISH
 
@@ -50,7 +51,7 @@ class Tokenizer:
 
     def without(self, stop_words: str | Iterable[str] | None) -> "Tokenizer":
         """Also drops these words, or with "english" a built-in list. They are folded like text."""
-        stop_words = check_stop_words(stop_words)
+        stop_words = checks.stop_words("stop_words", stop_words)
         words = sorted(ENGLISH if stop_words == "english" else stop_words or ())
         if words and self.split is None:
             words = Tokenizer(punctuation=False).tokens(" ".join(words))
@@ -116,17 +117,6 @@ class Tokenizer:
         tokenizer = cls(split, saved["punctuation"], saved["numbers"], saved["rewrites"])
         _ = tokenizer.rules  # malformed rewrites fail now, not at the first prediction
         return tokenizer
-
-
-def check_stop_words(value: Any) -> str | list[str] | None:
-    """None, "english" or a sorted list, as a model file can hold them."""
-    if value is None or (isinstance(value, str) and value == "english"):
-        return value
-    if isinstance(value, Iterable) and not isinstance(value, str):
-        value = list(value)
-        if all(isinstance(word, str) for word in value):
-            return sorted(value)
-    raise ValueError(f"stop_words must be 'english' or a list of str, not {value!r:.60}")
 
 
 def is_missing(value: Any) -> bool:

@@ -3,7 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from fastme.pickles import stable
 
+
+@stable
 @dataclass
 class Tuning:
     metric: str

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from fastme import checks
+from fastme.data.reading import read_training_set
 from fastme.data.training_set import TrainingSet
 from fastme.evaluation.examples import Examples
 from fastme.evaluation.labelled import LabelledFiles
@@ -23,10 +24,11 @@ from fastme.execution.progress import Progress, silent
 from fastme.execution.threads import Workers
 from fastme.feed import Targets
 from fastme.io.reading.files import Files
+from fastme.models import default
 from fastme.models.base import TextModel
-from fastme.models.default import train as default
-from fastme.models.default.train import Settings
-from fastme.tuning import space
+from fastme.models.default import DefaultModel, Settings
+from fastme.models.settings import SearchPoint
+from fastme.solvers.weights import DenseWeights
 from fastme.tuning.deadline import Clock, Deadline, OutOfTime
 from fastme.tuning.metrics import METRICS, gain_of, value_of
 from fastme.tuning.result import Tuning
@@ -37,7 +39,6 @@ from fastme.tuning.trials import (
     cross_validation,
     prepared,
     sample_of,
-    terms_of,
 )
 
 WANTED_TRIALS = 20  # fewer folds, and then fewer rows, make time for so many
@@ -54,7 +55,7 @@ Changes = dict[str, Any]
 
 def tune(
     texts: Any,
-    labels: Any,
+    targets: Targets,
     settings: Settings,
     job: Job,
     *,
@@ -62,17 +63,14 @@ def tune(
     metric: str | None = None,
     validation: Any = None,
     fixed: Collection[str] = (),
-    sample_weight: Any = None,
-    soft_labels: Any = None,
     clock: Clock = time.monotonic,
     progress: Progress = silent,
 ) -> tuple[TextModel, Tuning]:
-    """The model that `default.train` gives for `settings` with the result's `changes`.
+    """The model that `default.train_model` gives for `settings` with the result's `changes`.
 
     `validation` is Files or (texts, labels). The settings named in `fixed` are not searched.
     """
     deadline = Deadline(checks.positive("seconds", seconds), clock, progress)
-    settings = settings.checked()
     if metric is not None:
         checks.choice("metric", metric, METRICS)
     pair = isinstance(validation, tuple | list) and len(validation) == 2
@@ -80,8 +78,7 @@ def tune(
         raise TypeError("validation must be a pair (texts, labels), or fastme.Files")
     try:
         guard = deadline.guard("fitting the default")
-        targets = Targets(labels, sample_weight, soft_labels)
-        data = default.intake(settings).read(texts, targets, job, guard)
+        data = read_training_set(default.input_spec(settings), texts, targets, job, guard)
         usual = "micro_f1" if data.sets else "accuracy" if data.soft is None else "log_loss"
         result = Tuning(metric or usual)
         model = data.fit(_fit_best, settings, result, validation, fixed, deadline)
@@ -104,7 +101,7 @@ def _fit_best(
 ) -> TextModel:
     began = deadline.spent()
     model = default.fit(prepared(data, False, data.progress), settings)
-    fit_seconds, automatic = deadline.spent() - began, space.resolved(settings, model)
+    fit_seconds, automatic = deadline.spent() - began, _resolved(settings, model)
     search = Search(replace(settings, **automatic), result, deadline, fit_seconds, data.workers)
     held = None if validation is None else _validation(validation, model, data)
     search.run(data, held, fixed)
@@ -112,16 +109,25 @@ def _fit_best(
     del search, held
     if not changes:
         return model
-    if data.sets and space.long_texts(data) and "lead" in automatic:  # or the fit chooses afresh
+    if data.sets and data.n_tokens >= default.LONG_TEXT * len(data) and "lead" in automatic:
+        # Otherwise the final fit would choose it afresh.
         changes = {"lead": automatic["lead"]} | changes
     final = prepared(data, "class_weight" in changes, deadline.guard("fitting the best"))
     try:
-        model = default.fit(final, replace(settings, **changes).checked())
+        model = default.fit(final, replace(settings, **changes))
     except OutOfTime:
         result.verdict = f"there was no time left to fit {changes}, which did better"
         return model
     result.changes, result.verdict = changes, ""
     return model
+
+
+def _resolved(settings: Settings, model: DefaultModel) -> Changes:
+    """What the automatic settings came to on all the rows; on a part they might differ."""
+    found = {"C": model.notes["C"], "lead": model.vocabularies[0].lead}
+    found["ngram_weight"] = default.NGRAM_WEIGHTS[isinstance(model.weights, DenseWeights)]
+    found["char_ngrams"] = max((terms.gram_range for terms in model.vocabularies), key=bool)
+    return {name: value for name, value in found.items() if getattr(settings, name) == "auto"}
 
 
 def _validation(given: Any, model: TextModel, data: TrainingSet) -> Held:
@@ -149,14 +155,17 @@ class Search:
     unused: Iterator[Split] = field(default_factory=lambda: iter(()))  # folds the search skips
     best: Settings = field(init=False)
     tallies: dict[str, np.ndarray] = field(default_factory=dict)  # by the changes, spelled out
-    costs: dict[Any, float] = field(default_factory=dict)  # by `terms_of`: the longest trial
+    costs: dict[Any, float] = field(
+        default_factory=dict
+    )  # by `Settings.counts_key`: the longest trial
 
     def __post_init__(self) -> None:
         self.best = self.start
 
     def run(self, data: TrainingSet, validation: Held | None, fixed: Collection[str]) -> None:
         result = self.result
-        options = space.candidates(self.start, data, result.metric, fixed)
+        one_label = not data.sets and data.soft is None
+        corpus = len(data), data.n_tokens, one_label, result.metric
         try:
             self._split(data, validation)
             if result.held_rows < FEWEST_HELD:
@@ -165,8 +174,10 @@ class Search:
             self._tally(self.start)
             for _ in range(MOST_ROUNDS):
                 before = self.best
-                for name, values in options.items():
-                    self._vary(name, [getattr(self.start, name), *values])
+                for name, setting in Settings.declared().items():
+                    values = setting.values(SearchPoint(self.start, self.best, *corpus))
+                    if values and name not in fixed:
+                        self._vary(name, [getattr(self.start, name), *values])
                 if self.best is before:
                     break
         except OutOfTime:
@@ -177,7 +188,7 @@ class Search:
 
     def winner(self) -> Changes:
         """The best changes if they gain beyond noise, allowing for how many were tried."""
-        result, changes = self.result, self._changes(self.best)
+        result, changes = self.result, self.best.changed_from(self.start)
         if len(self.tallies) < 2:
             if result.cut_short:
                 result.verdict = "there was no time to try other settings"
@@ -216,7 +227,7 @@ class Search:
     def _confirm(self) -> None:
         """Compares the best with the start on the other folds too, which lowers the noise."""
         self.splits, guard = [], self._guard()
-        if not self._changes(self.best):
+        if not self.best.changed_from(self.start):
             return
         guard("splitting", 0)
         for split in self.unused:
@@ -229,12 +240,10 @@ class Search:
 
     def _measure(self, split: Split, settings: Settings, guard: Progress) -> np.ndarray:
         split.prefer(self.best)
-        balanced = "class_weight" in self._changes(settings)
+        balanced = "class_weight" in settings.changed_from(self.start)
         return split.tally(settings, balanced, self.result.metric, guard)
 
     def _vary(self, name: str, values: list[Any]) -> None:
-        if not space.matters(name, self.best):
-            return
         for value in values:
             rival = replace(self.best, **{name: value})
             gain, error = gain_of(self.result.metric, self._tally(rival), self._tally(self.best))
@@ -242,7 +251,7 @@ class Search:
                 self.best = rival
 
     def _tally(self, settings: Settings) -> np.ndarray:
-        changes, metric = self._changes(settings), self.result.metric
+        changes, metric = settings.changed_from(self.start), self.result.metric
         if (key := repr(changes)) not in self.tallies:
             began, guard = self.deadline.spent(), self._guard()
 
@@ -258,17 +267,16 @@ class Search:
                     raise found
                 tallies.append(found)
             tally = self.tallies[key] = np.sum(tallies, axis=0)
-            terms, cost = terms_of(settings), self.deadline.spent() - began
+            terms, cost = settings.counts_key(), self.deadline.spent() - began
             self.costs[terms] = max(cost, self.costs.get(terms, 1e-9))
             self.result.trials.append((changes, float(value_of(metric, tally.sum(axis=0)))))
         return self.tallies[key]
 
-    def _changes(self, settings: Settings) -> Changes:
-        return {k: v for k, v in vars(settings).items() if v != getattr(self.start, k)}
-
     def _reserve(self, settings: Settings) -> float:
         """The seconds to keep for fitting these settings on all the rows."""
-        ratio = self.costs.get(terms_of(settings), 1) / self.costs.get(terms_of(self.start), 1)
+        ratio = self.costs.get(settings.counts_key(), 1) / self.costs.get(
+            self.start.counts_key(), 1
+        )
         return SLACK * max(1, ratio) * self.fit_seconds + LAST_SHARE * self.deadline.seconds
 
     def _guard(self) -> Progress:

@@ -1,12 +1,12 @@
 """Fits on some rows and measures on others, from token ids alone."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from fastme.arrays import blocks, log_softmax
+from fastme.arrays import Rows, blocks, log_softmax
 from fastme.data.folds import Folds, fingerprints
 from fastme.data.labels import class_factors
 from fastme.data.training_set import TrainingSet
@@ -14,12 +14,8 @@ from fastme.evaluation.examples import Examples
 from fastme.execution.progress import Progress
 from fastme.execution.threads import Workers
 from fastme.features.class_counts import Members
-from fastme.features.counts import count_terms, to_csr
-from fastme.models.default import train as default
-from fastme.models.default.blend import class_scores
-from fastme.models.default.features import Features
-from fastme.models.default.model import LinearModel
-from fastme.solvers._dual import score_rows
+from fastme.models import default
+from fastme.models.default import DefaultModel, Features
 from fastme.text.corpus import Corpus, scan
 from fastme.tuning.metrics import GROUPS, row_sums
 
@@ -28,13 +24,8 @@ CELLS = 1 << 20  # rows × labels, scored at a time
 CACHED = 2  # sets of counts a split: those of the best settings so far, and of one rival
 
 
-def terms_of(settings: default.Settings) -> tuple[Any, ...]:
-    """Settings that agree on this have the same counts."""
-    return settings.word_ngrams, settings.char_ngrams, settings.min_df, settings.lead
-
-
 def prepared(data: TrainingSet, balanced: bool, progress: Progress) -> TrainingSet:
-    """A copy for `default.fit` to use up, weighted to the last bit as `default.train` would."""
+    """A copy for `default.fit` to use up, weighted exactly as by `default.train_model`."""
     weights = data.weights
     if balanced:
         weights = (
@@ -86,7 +77,7 @@ class Split:
 
     data: TrainingSet
     held: Held
-    features: dict[Any, Features] = field(default_factory=dict)  # by `terms_of`, oldest first
+    features: dict[Any, Features] = field(default_factory=dict)  # by `counts_key`, oldest first
 
     def tally(
         self, settings: default.Settings, balanced: bool, metric: str, progress: Progress
@@ -94,19 +85,16 @@ class Split:
         shared = settings.max_features is None and settings.expand is not True
         data = prepared(self.data, balanced, progress)
         model = default.fit(data, settings, cached=self._features if shared else None)
-        assert isinstance(model, LinearModel)  # the data has no texts for language models
-        held, scores_of = self.held, scorer(model, self.held.corpora, data.workers)
-        tally = None
+        held, tally = self.held, None
+        values = model.values_of(held.corpora, data.workers)
         for part in blocks(len(held.weights), CELLS // held.n_labels):
             progress("measuring", 1)
-            scores, known = scores_of(part)
+            scores, known = _posterior(model, values.take(np.r_[part]), data.workers)
+            logs = -np.logaddexp(0, -scores) if model.multilabel else scores
+            # A row of one label counts as answered, whatever the threshold.
+            answers = model.answers_in(logs, known, model.threshold if model.multilabel else None)
             chosen = np.zeros((len(scores), held.n_labels), bool)
-            if model.multilabel:
-                with np.errstate(divide="ignore"):
-                    least = np.log(model.least_probabilities(model.threshold))
-                chosen[:, : len(least)] = (-np.logaddexp(0, -scores) >= least) & known[:, None]
-            else:
-                chosen[np.arange(len(scores)), scores.argmax(axis=1)] = True
+            chosen[answers.rows, answers.labels] = True
             sums = row_sums(metric, held.shares(part), chosen, scores, model.multilabel)
             tally = np.zeros((GROUPS, sums.shape[1])) if tally is None else tally
             np.add.at(tally, held.groups[part], sums * held.weights[part, None])
@@ -116,7 +104,7 @@ class Split:
     def _features(
         self, data: TrainingSet, folds: Folds, settings: default.Settings, expansion: Any
     ) -> Features:
-        key = terms_of(settings)
+        key = settings.counts_key()
         features = self.features.pop(key, None)
         if features is None:
             if len(self.features) == CACHED:
@@ -127,36 +115,17 @@ class Split:
 
     def prefer(self, settings: default.Settings) -> None:
         """Makes the counts of these settings the last to go."""
-        if (key := terms_of(settings)) in self.features:
+        if (key := settings.counts_key()) in self.features:
             self.features[key] = self.features.pop(key)
 
 
-def scorer(
-    model: LinearModel, corpora: list[Corpus], workers: Workers
-) -> Callable[[slice], tuple[np.ndarray, np.ndarray]]:
-    """`model.posterior` for a run of scanned rows; for a multi-label model, in log odds."""
-    values, unknown = count_terms(model.vocabularies, corpora, workers)
-    model.weighting.apply(values, unknown, workers)
-    n_classes, sparse = len(model.classes), None
-    if model.weight_offsets is not None:
-        from scipy.sparse import csr_matrix
-
-        arrays = model.weights, model.weight_labels, model.weight_offsets
-        sparse = csr_matrix(arrays, (values.n_columns, n_classes))
-
-    def scores_of(part: slice) -> tuple[np.ndarray, np.ndarray]:
-        rows = np.arange(part.start, part.stop, dtype=np.int32)
-        if sparse is None:
-            scores = score_rows(model.weights, model.bias, values, rows)
-        else:
-            scores = (to_csr(values.take(rows), workers) @ sparse).toarray() + model.bias
-        known = values.ends[part] > values.starts[part]
-        scores[~known, : len(model.fallback)] = model.fallback
-        if model.multilabel:
-            return scores, known
-        return log_softmax(class_scores(scores, n_classes)[:, :n_classes].astype(float)), known
-
-    return scores_of
+def _posterior(model: DefaultModel, rows: Rows, workers: Workers) -> tuple[np.ndarray, np.ndarray]:
+    """`model.posterior` from the rows' features. For a multi-label model, in log odds."""
+    scores, known = model.weights.scores(rows, workers), rows.sizes > 0
+    scores[~known] = model.fallback
+    if model.multilabel:
+        return scores, known
+    return log_softmax((scores[:, 0] if scores.shape[1] == 1 else scores).astype(float)), known
 
 
 def rows_of(data: TrainingSet, rows: np.ndarray) -> TrainingSet:

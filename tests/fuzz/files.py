@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 
 import fastme
-from fastme.models.default import packing
-from fastme.store import container
+from fastme.store import container, packing
 
 TEXTS = ["Red APPLES, red apple pie " * 9, "old red truck", "足球比赛", "a b c a noise", "zz", ""]
 INTEGERS = [0, 1, -1, 2, 3, 16, 17, 255, 2**16, 2**31 - 1, 2**31, -(2**31), 2**32, 2**63 - 1]

@@ -12,14 +12,15 @@ import atheris
 
 with atheris.instrument_imports(include=["fastme"]):
     import fastme
-    from fastme.models import KINDS
+    from fastme.models.registry import MODELS
     from fastme.store import container
     from tests.fuzz import files
 
     for name in fastme.__all__:
         getattr(fastme, name)
-    for module, _ in KINDS.values():
-        import_module(module)
+    for entry in MODELS:
+        getattr(entry.package, entry.model)
+    import_module("fastme.models.default.parts.ngram")
 
 
 def mutate(data: bytes, max_size: int, seed: int) -> bytes:

@@ -1,6 +1,5 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from fastme.features.counts import count_terms, first_columns
 from fastme.features.terms import Terms

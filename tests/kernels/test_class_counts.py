@@ -1,14 +1,12 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from numpy.testing import assert_allclose
 
-from fastme.arrays import Rows
+from fastme.arrays import Rows, stride_of
 from fastme.features import _class_counts, class_counts
 from fastme.features._class_counts import close_up
 from fastme.features.class_counts import count_by_class
-from fastme.solvers.problem import stride_of
 from tests.kernels import inputs
 from tests.kernels.inputs import INLINE
 from tests.reference import class_counts as twin

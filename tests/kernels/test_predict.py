@@ -1,14 +1,14 @@
 import numpy as np
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from numpy.testing import assert_allclose
 from scipy.special import log_softmax
 
+from fastme.arrays import stride_of
 from fastme.features.counts import first_columns
 from fastme.features.terms import Terms
 from fastme.features.weighting import Weighting
-from fastme.models.default.model import SCORES, LinearModel
-from fastme.solvers.problem import stride_of
+from fastme.models.default.model import SCORES, DefaultModel
+from fastme.solvers.weights import DenseWeights
 from fastme.text.tokenizer import Tokenizer
 from tests.kernels import inputs
 from tests.reference import predict as twin
@@ -19,13 +19,16 @@ def random_model(rng, training, options, n_classes):
         Terms.find(inputs.scanned(training, own["edges"]), inputs.INLINE, **own) for own in options
     ]
     firsts, stride = first_columns(vocabularies), stride_of(n_classes)
-    return LinearModel(
+    return DefaultModel(
         tokenizer=Tokenizer(),
         classes=np.arange(n_classes),
         vocabularies=vocabularies,
         weighting=Weighting(rng.uniform(1, 5, firsts[-1]).astype(np.float32), firsts, True, 2.0),
-        weights=rng.normal(0, 3, (firsts[-1], stride)).astype(np.float32),
-        bias=rng.normal(size=stride).astype(np.float32),
+        weights=DenseWeights(
+            rng.normal(0, 3, (firsts[-1], stride)).astype(np.float32),
+            rng.normal(size=stride).astype(np.float32),
+            min(n_classes, stride),
+        ),
         fallback=rng.integers(-1, 2, min(n_classes, stride)).astype(np.float32),  # with ties
     )
 

@@ -12,7 +12,11 @@ def scores(model, fields):
         model.vocabularies, model.weighting.first_columns, fields, strict=False
     ):
         values |= weigh.weigh(model.weighting, *bag.count(terms, scan.split(text or ""), first))
-    found = linear.scores(model.weights, model.bias, values) if values else model.fallback
+    found = (
+        linear.scores(model.weights.values, model.weights.bias, values)
+        if values
+        else model.fallback
+    )
     n_classes = len(model.classes)
     return np.append(0, found) if n_classes == 2 else found[:n_classes], bool(values)
 

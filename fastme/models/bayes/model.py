@@ -9,8 +9,8 @@ from fastme.arrays import cuts_up, log_softmax
 from fastme.data.labels import encode_labels
 from fastme.data.training_set import TrainingSet
 from fastme.execution.threads import Workers
-from fastme.models.base import TextModel, expect
-from fastme.store.container import Arrays
+from fastme.models.base import TextModel
+from fastme.store.container import Arrays, expect
 
 LARGEST_MEAN_WEIGHT = 1e6
 LEAST_WEIGHT = 1e-9

@@ -7,14 +7,14 @@ alone, and a model is made from a copy, so neither the batches nor predictions s
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastme.arrays import offsets_of
 from fastme.data.label_sets import as_rows
 from fastme.data.labels import encode_labels, require_two_classes
-from fastme.data.reading import Intake
+from fastme.data.reading import InputSpec, read_training_set
 from fastme.data.token_batches import TokenBatch
 from fastme.data.training_set import TrainingSet
 from fastme.execution.job import Job
@@ -28,6 +28,7 @@ from fastme.models.bayes.model import (
     mean_weight,
     row_weight,
 )
+from fastme.pickles import stable
 from fastme.text.corpus import Corpus, joined
 from fastme.text.inputs import read_fields
 from fastme.text.tokenizer import Tokenizer
@@ -35,12 +36,12 @@ from fastme.text.tokenizer import Tokenizer
 LEAST_BATCH_SIZE = 1 << 21  # tokens and rows
 
 
+@stable
 @dataclass
 class Learner:
     """What differs between the models. Its sums are any value, and None before the first rows."""
 
-    settings: Any
-    edges: bool
+    settings: Any  # the model's own, with `edges` and `numbers`
 
     def __post_init__(self) -> None:
         if self.settings.max_vocabulary != "auto":
@@ -49,10 +50,6 @@ class Learner:
     @staticmethod
     def at_least(size: int) -> int:
         return max(LEAST_BATCH_SIZE, size)
-
-    @classmethod
-    def of(cls, settings: dict[str, Any]) -> Self:
-        raise NotImplementedError
 
     def batch_size(self, sums: Any) -> int:
         """How many tokens and rows to wait for."""
@@ -66,6 +63,7 @@ class Learner:
         raise NotImplementedError
 
 
+@stable
 class Waiting(NamedTuple):
     corpora: list[Corpus]
     labels: np.ndarray  # indices of `PartialFitState.names`
@@ -86,6 +84,7 @@ def _join(parts: list[Waiting], edges: bool, workers: Workers) -> Waiting:
     return Waiting(fields, np.concatenate(labels), np.concatenate(weights))
 
 
+@stable
 @dataclass
 class PartialFitState:
     """All that has been learnt. `add` returns a new one, and changes no value of the old."""
@@ -135,8 +134,8 @@ class PartialFitState:
         tokenizer, learner = self.tokenizer, self.learner
         if self.waiting and not isinstance(texts, Feed):
             texts = read_fields(texts, tokenizer, len(self.waiting[0].corpora), self.field_names)
-        intake = Intake(learner.settings, tokenizer, edges=learner.edges, batch=True)
-        data = intake.read(texts, Targets(labels, weights), job)
+        spec = InputSpec(learner.settings, tokenizer, edges=learner.settings.edges, partial=True)
+        data = read_training_set(spec, texts, Targets(labels, weights), job)
         if self.field_names and data.field_names not in (None, self.field_names):
             raise ValueError(
                 f"the earlier rows had the fields {self.field_names}, not {data.field_names}"
@@ -163,7 +162,7 @@ class PartialFitState:
 
     def _settle(self, workers: Workers) -> dict[str, Any]:
         """Adds the waiting rows to the sums. Returns the fields that every model has."""
-        rows = _join(self.waiting, self.learner.edges, workers)
+        rows = _join(self.waiting, self.learner.settings.edges, workers)
         ranks, n_rows = (
             encode_labels(self.names, len(self.names))[1],
             self.n_rows + len(rows.labels),

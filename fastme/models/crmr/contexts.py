@@ -26,7 +26,7 @@ MOST_TERMS = 1 << 16  # of the graph of a large corpus
 
 
 @dataclass(frozen=True)
-class Plan:
+class GraphSettings:
     n_neighbors: int
     min_df: int | None = None  # by default it follows the number of rows
     gamma: float = 0
@@ -43,7 +43,7 @@ class Contexts:
     graph: Any  # a Graph; of a sample, the Links that it proposes
 
 
-def find_contexts(data: TrainingSet, unlabeled: Any, plan: Plan) -> Contexts:
+def find_contexts(data: TrainingSet, unlabeled: Any, plan: GraphSettings) -> Contexts:
     """`unlabeled` is None, texts or a Feed. `data.confirm_unlabeled` must have seen it."""
     pool = data if unlabeled is None else _pooled(data, unlabeled)
     plan = replace(plan, min_df=plan.min_df or usual_min_df(len(pool)))
@@ -52,7 +52,7 @@ def find_contexts(data: TrainingSet, unlabeled: Any, plan: Plan) -> Contexts:
     return pool.checkpoint.once("contexts", partial(_of_batches, pool, plan))
 
 
-def _of_corpora(data: TrainingSet, plan: Plan, sample: bool) -> Contexts:
+def _of_corpora(data: TrainingSet, plan: GraphSettings, sample: bool) -> Contexts:
     workers, corpora, min_df = data.workers, data.corpora, plan.min_df or 1
     most = min(data.max_terms, MOST_TERMS) if sample else data.max_terms
     vocabularies, counts, df = count_words(corpora, min_df, workers, most)
@@ -64,7 +64,7 @@ def _of_corpora(data: TrainingSet, plan: Plan, sample: bool) -> Contexts:
     return Contexts(vocabularies, df, len(data), min_df, phi, graph)
 
 
-def _of_batches(pool: TrainingSet, plan: Plan) -> Contexts:
+def _of_batches(pool: TrainingSet, plan: GraphSettings) -> Contexts:
     """One pass, whose tasks each take about as many tokens as the sample has."""
     batches, job = pool.batches, pool.job
     assert batches is not None
@@ -117,7 +117,7 @@ def _pooled(data: TrainingSet, unlabeled: Any) -> TrainingSet:
         data.checkpoint.confirm("unlabeled-tokens", sums)
     n_more = len(more.lengths) if isinstance(more, TokenBatches) else len(more[0])
     labels = np.repeat(np.arange(2, dtype=np.int32), [len(data), n_more])
-    pool = replace(data, classes=np.arange(2), labels=labels, soft=None, texts=None, copies=None)
+    pool = replace(data, classes=np.arange(2), labels=labels, soft=None, texts=None)
     pool.weights = np.broadcast_to(1.0, labels.shape)
     room = -1 if data.batches else data.sample_tokens - data.n_tokens
     if isinstance(more, list) and sum(len(corpus.ids) for corpus in more) <= room:

@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from fastme.data.reading import Intake
+from fastme.data.reading import InputSpec, read_training_set
 from fastme.data.training_set import TrainingSet
 from fastme.execution.job import Job
 from fastme.features.class_sums import sum_by_class
 from fastme.features.counts import count_terms, first_columns
+from fastme.features.term_sets import term_names
 from fastme.features.terms import Terms
 from fastme.feed import Targets
-from fastme.models.crmr.model import word_tokenizer
-from fastme.models.crmr.terms import count_words, term_names
+from fastme.models.crmr.terms import count_words
+from fastme.models.crmr.train import word_tokenizer
 from fastme.selection.mmr import select_terms
 from fastme.selection.scores import best_first, score_counts
 
@@ -21,7 +22,7 @@ Ranked = tuple[list[Terms], np.ndarray, np.ndarray, np.ndarray]  # terms, picks,
 
 
 @dataclass(frozen=True)
-class Settings:
+class RankSettings:
     k: int
     criterion: str
     mmr_lambda: float | None
@@ -30,10 +31,12 @@ class Settings:
     max_vocabulary: int | str = "auto"
 
 
-def rank_words(texts: Any, labels: Any, settings: Settings, job: Job) -> list[dict[str, Any]]:
+def rank_words(texts: Any, labels: Any, settings: RankSettings, job: Job) -> list[dict[str, Any]]:
     """The k best as JSON values: the term, its score when picked, and how many rows hold it."""
     tokenizer = word_tokenizer(None, settings.stop_words)
-    data = Intake(settings, tokenizer, multilabel=True).read(texts, Targets(labels), job)
+    data = read_training_set(
+        InputSpec(settings, tokenizer, multilabel=True), texts, Targets(labels), job
+    )
     if data.sets:
         raise ValueError("select needs one label a row, and these rows have lists of labels")
     ranked = _in_shards(data, settings) if data.large else data.on_sample("ranks", _whole, settings)
@@ -47,7 +50,7 @@ def rank_words(texts: Any, labels: Any, settings: Settings, job: Job) -> list[di
     ]
 
 
-def _whole(data: TrainingSet, settings: Settings) -> Ranked:
+def _whole(data: TrainingSet, settings: RankSettings) -> Ranked:
     workers = data.workers
     vocabularies, counts, df = count_words(data.corpora, settings.min_df, workers, data.max_terms)
     if not len(df):
@@ -61,7 +64,7 @@ def _sample_words(data: TrainingSet) -> list[Terms]:
     return count_words(data.corpora, 1, data.workers, data.max_terms)[0]
 
 
-def _in_shards(data: TrainingSet, settings: Settings) -> Ranked:
+def _in_shards(data: TrainingSet, settings: RankSettings) -> Ranked:
     """The words of a sample, scored on every row."""
     if settings.mmr_lambda not in (None, 1):
         raise ValueError(

@@ -11,12 +11,10 @@ from fastme.data.training_set import TrainingSet
 from fastme.execution.threads import Workers
 from fastme.features.class_counts import rows_with_term
 from fastme.features.counts import count_terms, first_columns, keep_columns
-from fastme.features.term_sets import capped, subset
+from fastme.features.term_sets import capped, subset, term_names
 from fastme.features.terms import Terms
-from fastme.models.vectorizer.model import VectorizerModel
 from fastme.selection._context import first_positions
 from fastme.text.corpus import Corpus
-from fastme.text.tokenizer import Tokenizer
 
 DROP_RARE_FROM_ROWS = 500
 
@@ -65,17 +63,6 @@ def positions_of(
             # A pair that straddles two rows comes last in its row, so it hides no real one.
             mark(terms.table.find(words, np.roll(words, -1)), first, corpus)
     return rows
-
-
-def term_names(vocabularies: list[Terms], field_names: list[str] | None) -> np.ndarray:
-    """One a column, as `Vectorizer` names them."""
-    return VectorizerModel(
-        tokenizer=Tokenizer(),
-        field_names=field_names,
-        vocabularies=vocabularies,
-        kept=None,
-        scales=None,
-    ).names()
 
 
 def neighbors(model: Any, word: str, n: int | None) -> list[tuple[str, float]]:

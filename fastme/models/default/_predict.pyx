@@ -148,7 +148,8 @@ cdef class Predictor:
     def __init__(self, model, fields):
         cdef Rules rules = model.tokenizer.rules
         cdef Lexicon words, grams
-        self.owner = rules, fields, dict(vars(model))
+        arrays = model.weights.arrays()
+        self.owner = rules, fields, arrays, dict(vars(model))
         self.memory = np.empty(len(fields) * sizeof(fm_reader), np.uint8)
         cdef fm_reader* readers = <fm_reader*> octets(self.memory)
         for i, field in enumerate(fields):
@@ -156,9 +157,10 @@ cdef class Predictor:
             shortest, longest = field.terms.gram_range or (0, 0)
             readers[i] = fm_reader(&words.table, &grams.table, shortest, longest, view_field(field))
         self.model = fm_model(
-            &rules.rules, readers, view_weighting(model.weighting), floats(model.weights),
-            floats(model.bias), longs(model.weight_offsets), ints(model.weight_labels),
-            floats(model.fallback), len(model.fallback), len(model.bias),
+            &rules.rules, readers, view_weighting(model.weighting), floats(arrays["weights"]),
+            floats(arrays["bias"]), longs(arrays.get("weight_offsets")),
+            ints(arrays.get("weight_labels")), floats(model.fallback), len(model.fallback),
+            len(arrays["bias"]),
         )
         self.n_classes = len(model.classes)
         self.plain = len(fields) == 1 and model.tokenizer.split is None

@@ -1,22 +1,34 @@
-"""Weighs the MaxEnt scores, the multinomial scores and the class priors on held-out rows.
+"""Weighs the parts of the default model by their scores on held-out rows.
 
 The blend that minimises held-out log loss is both more accurate than its parts and calibrated.
 A Gaussian prior holds the weights near values that suit most corpora until the rows say otherwise.
 """
 
+from collections.abc import Mapping
+from dataclasses import dataclass
+
 import numpy as np
 
+from fastme.arrays import VECTOR
 from fastme.models.default._blend import blend_loss
-from fastme.solvers.problem import VECTOR
 
-SHARE = 0.5  # the multinomials' usual weight, for each unit of MaxEnt's, at equal spread
-USUAL = np.array([0.8, 0.8 * SHARE, 0.0])
-# Rows: MaxEnt's weight, the departure from SHARE, the priors' weight; each over its deviation.
-WHITEN = np.array([[1 / 0.5, 0, 0], [-SHARE / 0.2, 1 / 0.2, 0], [0, 0, 1 / 0.2]])
-LEAST_WEIGHT = 0.05
-USUAL_SPREADS = np.array([1.0, 1.0])
-PRIOR_ROWS = 5
-CONTEXT_USUAL, CONTEXT_DEVIATION = 1.0, 0.4  # the context model's weight, at equal spread
+PSEUDO_ROWS = 5  # of scores of size 1, which steady the spread of a few rows' scores
+
+
+@dataclass(frozen=True)
+class Prior:
+    """Of a part's weight. The first part of a blend is its main one, to which others may refer."""
+
+    mean: float
+    deviation: float
+    share_of_main: float = 0  # of the main part's weight, which is added to the mean
+    # With a number, the weight is of scores scaled to the spread of the main part's; so many
+    # pseudo-rows join the part's own spread.
+    pseudo_rows: int | None = None
+    least: float = -np.inf
+    # An optional part is left out unless its weight is positive and it lowers the held-out log loss
+    # by these nats, in all and a row.
+    least_gain: tuple[float, float] | None = None
 
 
 def class_scores(scores: np.ndarray, n_classes: int) -> np.ndarray:
@@ -31,46 +43,41 @@ def class_scores(scores: np.ndarray, n_classes: int) -> np.ndarray:
 
 
 def fit_blend(
-    maxent: np.ndarray,
-    multinomial: np.ndarray,
-    log_priors: np.ndarray,
-    labels: np.ndarray,
-    weights: np.ndarray,
-    context: np.ndarray | None = None,
-) -> np.ndarray:
-    """The three weights, from the two models' `class_scores` on rows that neither has seen.
-
-    With the scores of a `context` model, a fourth weight follows if that model is of any use.
-    """
-    n_classes = len(log_priors)
-    priors = np.broadcast_to(class_scores(log_priors[None], n_classes), maxent.shape)
-    scores = np.stack([maxent, multinomial, priors])
-    squares = np.einsum("mij,mij->m", scores[:2], scores[:2], dtype=np.float64)
-    spreads = np.sqrt(squares + PRIOR_ROWS * n_classes * USUAL_SPREADS**2)
-    units = np.array([1, spreads[0] / spreads[1], 1])
-    precision, usual = WHITEN.T @ WHITEN, USUAL
-    if context is not None and context.any():
-        scores = np.concatenate([scores, context[None]])
-        units = np.append(units, spreads[0] / np.sqrt(np.square(context, dtype=np.float64).sum()))
-        precision, usual = np.pad(precision, (0, 1)), np.append(usual, CONTEXT_USUAL)
-        precision[3, 3] = CONTEXT_DEVIATION**-2
-    mix, _ = best_mix(scores, n_classes, labels, weights, units, usual, precision)
-    if (mix[3:] <= 0).any():
-        return fit_blend(maxent, multinomial, log_priors, labels, weights)
-    return np.maximum(mix, [LEAST_WEIGHT, 0, -np.inf, 0][: len(mix)]) * units
-
-
-def best_mix(
-    scores: np.ndarray,
+    scores: Mapping[str, np.ndarray],
+    priors: Mapping[str, Prior],
     n_classes: int,
     labels: np.ndarray,
     weights: np.ndarray,
-    units: np.ndarray,
-    usual: np.ndarray,
-    precision: np.ndarray,
+) -> dict[str, float]:
+    """The weight of each part that is kept, from its `class_scores` of rows it has not learnt."""
+
+    def fit(names: list[str]) -> tuple[dict[str, float], float]:
+        stacked, own = np.stack([scores[name] for name in names]), [priors[name] for name in names]
+        mix, loss = _best_mix(stacked, own, n_classes, labels, weights)
+        return dict(zip(names, mix.tolist(), strict=True)), loss
+
+    blend, loss = fit([name for name in scores if priors[name].least_gain is None])
+    for name in scores:
+        if (least := priors[name].least_gain) and scores[name].any():
+            wider, wider_loss = fit([*blend, name])
+            if wider[name] > 0 and loss - wider_loss >= max(least[0], least[1] * len(labels)):
+                blend, loss = wider, wider_loss
+    return blend
+
+
+def _best_mix(
+    scores: np.ndarray, priors: list[Prior], n_classes: int, labels: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, float]:
-    """The weights of `scores` (n_models, n_rows, stride), in `units`, under a Gaussian prior, and
-    how much they lower the loss of the `usual` ones."""
+    """The weights of `scores` (n_parts, n_rows, stride) by Newton's method, and their loss."""
+    squares = np.einsum("mij,mij->m", scores, scores, dtype=np.float64)
+    units, main = np.ones(len(priors)), squares[0] + PSEUDO_ROWS * n_classes
+    whiten = np.diag([1 / prior.deviation for prior in priors])
+    usual = np.array([prior.mean + prior.share_of_main * priors[0].mean for prior in priors])
+    for i, prior in enumerate(priors):
+        whiten[i, 0] -= prior.share_of_main / prior.deviation
+        if prior.pseudo_rows is not None:
+            units[i] = np.sqrt(main) / np.sqrt(squares[i] + prior.pseudo_rows * n_classes)
+    precision = whiten.T @ whiten
 
     def evaluate(mix: np.ndarray) -> tuple[float, np.ndarray]:
         """The penalised loss and the Newton step."""
@@ -81,7 +88,6 @@ def best_mix(
 
     mix = usual
     loss, step = evaluate(mix)
-    first_loss = loss
     for _ in range(20):
         if abs(step).max() < 0.02:
             mix = mix - step
@@ -91,4 +97,4 @@ def best_mix(
             mix, loss, step = mix - step, trial_loss, trial_step
         else:
             step = step / 2
-    return mix, first_loss - loss
+    return np.maximum(mix, [prior.least for prior in priors]) * units, loss

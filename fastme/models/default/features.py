@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from fastme import checks
 from fastme.arrays import blocks
 from fastme.data.training_set import TrainingSet
 from fastme.execution.matrix import Matrix
@@ -18,73 +17,24 @@ from fastme.execution.packed import Shard
 from fastme.execution.threads import Workers
 from fastme.features.counts import count_terms, first_columns
 from fastme.features.term_sets import capped
-from fastme.features.terms import LONGEST_NGRAM, Terms, check_range
+from fastme.features.terms import Terms
 from fastme.features.weighting import Weighting, idf
+from fastme.models.default.settings import Settings
 
 GRAMS = (4, 4)
-GRAMS_UP_TO_TOKENS = 500_000
+# char_ngrams="auto" means none past so many tokens.
+GRAMS_UP_TO_TOKENS, MULTILABEL_GRAMS_UP_TO_TOKENS = 500_000, 2_000_000
 
 
-@dataclass(frozen=True, kw_only=True)
-class Recipe:
-    """The settings that shape the features. `TextClassifier` describes them."""
-
-    word_ngrams: int = 2
-    char_ngrams: Any = "auto"
-    min_df: int = 2
-    lead: bool | str = "auto"
-    ngram_weight: float | str = "auto"
-    char_weight: float = 0.5
-    chi2_power: float = 0.2
-
-    def checked_recipe(self) -> dict[str, Any]:
-        """These settings as plain values."""
-        grams, lead, weight = self.char_ngrams, self.lead, self.ngram_weight
-        if checks.whole("word_ngrams", self.word_ngrams) > LONGEST_NGRAM:
-            raise ValueError(f"word_ngrams must be at most {LONGEST_NGRAM}, not {self.word_ngrams}")
-        if not (grams is None or _auto(grams)):
-            grams = check_range("char_ngrams, if not 'auto' or None,", grams)
-        if not (isinstance(lead, bool | np.bool_) or _auto(lead)):
-            raise ValueError(f"lead must be 'auto', True or False, not {lead!r}")
-        return {
-            "word_ngrams": int(self.word_ngrams),
-            "char_ngrams": grams,
-            "min_df": checks.whole("min_df", self.min_df),
-            "lead": lead if _auto(lead) else bool(lead),
-            "ngram_weight": weight if _auto(weight) else _weight("ngram_weight", weight),
-            "char_weight": _weight("char_weight", self.char_weight),
-            "chi2_power": checks.fraction("chi2_power", self.chi2_power),
-        }
-
-    def unchanged(self) -> list[str]:
-        """The names of those that have their defaults, which a model file leaves out."""
-        return [name for name, value in vars(USUAL).items() if getattr(self, name) == value]
-
-
-USUAL = Recipe()
-
-
-def _auto(value: Any) -> bool:
-    return isinstance(value, str) and value == "auto"
-
-
-def _weight(name: str, value: Any) -> float:
-    if not 0.01 <= checks.positive(name, value) <= 100:
-        raise ValueError(f"{name} must be from 0.01 to 100, not {value!r}")
-    return float(value)
-
-
-def find_terms(
-    data: TrainingSet, recipe: Recipe, grams_up_to: int = GRAMS_UP_TO_TOKENS
-) -> list[Terms]:
-    """The corpora must have been scanned with edges. Past so many tokens, words are not cut
-    unless the recipe says so."""
-    grams, workers = recipe.char_ngrams, data.workers
-    if _auto(grams):
-        grams = GRAMS if data.n_tokens <= grams_up_to else None
-    find = partial(Terms.find, order=recipe.word_ngrams, gram_range=grams, min_df=recipe.min_df)
+def find_terms(data: TrainingSet, settings: Settings) -> list[Terms]:
+    """The corpora must have been scanned with edges."""
+    grams, workers = settings.char_ngrams, data.workers
+    if isinstance(grams, str):
+        most = MULTILABEL_GRAMS_UP_TO_TOKENS if data.sets else GRAMS_UP_TO_TOKENS
+        grams = GRAMS if data.n_tokens <= most else None
+    find = partial(Terms.find, order=settings.word_ngrams, gram_range=grams, min_df=settings.min_df)
     vocabularies = [
-        replace(find(corpus, workers, edges=True), lead=recipe.lead is True)
+        replace(find(corpus, workers, edges=True), lead=settings.lead is True)
         for corpus in data.corpora
     ]
     return capped(vocabularies, data.corpora, data.max_terms, workers)
@@ -123,11 +73,11 @@ class Features:
         rows_with_term: np.ndarray,
         chi2: np.ndarray,
         workers: Workers,
-        recipe: Recipe,
-        usual_ngram_weight: float = 1,
+        settings: Settings,
+        usual_ngram_weight: float,
     ) -> Weighting:
         n_rows, scales = len(self.matrix), np.empty(len(chi2), np.float32)
-        power, given = recipe.chi2_power, recipe.ngram_weight
+        power, given = settings.chi2_power, settings.ngram_weight
         ngram_weight = usual_ngram_weight if isinstance(given, str) else given
 
         def scale(s: slice) -> None:
@@ -137,7 +87,7 @@ class Features:
         firsts = first_columns(self.vocabularies)
         for terms, first in zip(self.vocabularies, firsts, strict=False):
             scales[first + len(terms.words) : first + terms.first_gram] *= ngram_weight
-            scales[first + terms.first_gram : first + len(terms)] *= recipe.char_weight
+            scales[first + terms.first_gram : first + len(terms)] *= settings.char_weight
         return Weighting(scales, firsts, unknown_scale=float(idf(1, n_rows)))
 
 

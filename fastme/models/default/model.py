@@ -1,67 +1,71 @@
-"""A fitted linear classifier on weighted terms."""
+"""The fitted default model: a linear classifier on weighted terms, and any further scorers."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from fastme import checks
-from fastme.arrays import cut, cuts_up
+from fastme.arrays import Rows, cut, log_softmax, stride_of
 from fastme.execution.threads import Workers
-from fastme.features.counts import Field, first_columns
+from fastme.features.counts import Field, count_terms, first_columns
 from fastme.features.terms import Terms
 from fastme.features.weighting import Weighting
-from fastme.models.base import (
-    Chosen,
-    TextModel,
-    describe_fields,
-    expect,
-    prefixed,
-    restore_fields,
-    under,
-)
-from fastme.models.default import _predict
-from fastme.solvers.problem import stride_of
-from fastme.store.container import Arrays
+from fastme.models.base import TextModel, describe_fields, restore_fields
+from fastme.models.decide import Candidates, decide
+from fastme.models.default import _predict, parts
+from fastme.solvers.weights import DenseWeights, Weights, restore_weights
+from fastme.store.container import Arrays, expect, prefixed, under
 from fastme.store.sizes import file_size
 from fastme.text._scan import Texts
 from fastme.text.corpus import Corpus
-from fastme.text.inputs import read_fields
+from fastme.text.inputs import Fields, read_fields
+from fastme.text.tokenizer import Split
 
 if TYPE_CHECKING:
+    from fastme.models.explain.credits import Credits
+    from fastme.models.explain.row import Row
     from fastme.selection.graph import Graph
 
 SHARD_BYTES = 1 << 18
 BEST, RANKED, SCORES = int(_predict.BEST), int(_predict.RANKED), int(_predict.SCORES)
 
 
+class Scorer(Protocol):
+    """A part of the blend that does not fold into the weights. The file of the part of this `name`
+    has `restore(saved, arrays, model)`, which undoes `describe`."""
+
+    name: str
+
+    def scores(self, texts: Fields, workers: Workers) -> np.ndarray: ...  # (n_rows, n_classes)
+    def credits(self, row: "Row", contrast: np.ndarray) -> "Credits": ...
+    def describe(self) -> tuple[dict[str, Any], Arrays]: ...
+
+
 @dataclass(kw_only=True, eq=False)
-class LinearModel(TextModel):
-    """scores = bias + values · weights, or `fallback` for a row with no known term."""
+class DefaultModel(TextModel):
+    """scores = bias + values · weights + the scorers'; `fallback` if no term is known."""
 
     kind = "linear"
 
     vocabularies: list[Terms]  # one a field
     weighting: Weighting
-    weights: np.ndarray  # float32 (n_columns, stride); see csrc/linear.h
-    bias: np.ndarray  # float32 (stride,)
+    weights: Weights
     fallback: np.ndarray  # float32 (n_scores,): the log priors, or for two classes their difference
-    # Sparse weights, for many labels: `weights` is then flat, the stride is the number of classes,
-    # and term t has weights[offsets[t]:offsets[t + 1]] for those labels, which rise.
-    weight_offsets: np.ndarray | None = None  # int64 (n_columns + 1,)
-    weight_labels: np.ndarray | None = None  # int32
+    scorers: list[Scorer] = field(default_factory=list)
     graph: "Graph | None" = None  # for looking up neighbours; the weights already include it
-    # Of a shrunk model: its terms, scales and weights as they are saved; see packing.py.
+    # Of a shrunk model: its terms, scales and weights as they are saved; see store/packing.py.
     packed: Arrays | None = None
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_predictor"}
+    def __post_init__(self) -> None:
+        if isinstance(blend := self.notes.get("blend"), list):  # as format 1 may have it
+            self.notes["blend"] = dict(zip(parts.PARTS, blend, strict=False))
 
     @property
-    def n_fields(self) -> int:
-        return len(self.vocabularies)
+    def file_kind(self) -> str:
+        return "+".join([self.kind, *(scorer.name for scorer in self.scorers)])
 
     @cached_property
     def _predictor(self) -> _predict.Predictor:
@@ -76,8 +80,8 @@ class LinearModel(TextModel):
     def _shards(self, texts: Any) -> tuple[list[Texts], list[slice]]:
         fields = read_fields(texts, self.tokenizer, self.n_fields, self.field_names)
         work = np.arange(len(fields[0]) + 1) * (len(self.classes) // 2)
-        for field in fields:
-            work += field.offsets
+        for own in fields:
+            work += own.offsets
         return fields, cut(work, SHARD_BYTES)
 
     def _answers(self, texts: Any, kind: int, k: int, threads: int | None) -> _predict.Answers:
@@ -91,47 +95,56 @@ class LinearModel(TextModel):
         return answers
 
     def predict(self, texts: Any, threads: int | None = None) -> Any:
-        if self.threshold is not None or self.label_form is not None:
+        if self.threshold is not None or self.label_form is not None or self.scorers:
             return super().predict(texts, threads)
         return self.classes.take(self._answers(texts, BEST, 1, threads).top)
 
-    def choose(self, texts: Any, threshold: float | None, threads: int | None = None) -> Chosen:
-        """A row with no known term gets no label. Only a shard's scores are held at a time."""
-        with np.errstate(divide="ignore"):
-            least = self.least_probabilities(threshold)
-            least = np.log(least / (1 - least))
-
-        def pick(answers: _predict.Answers, first: int) -> np.ndarray:
-            chosen = (answers.values >= least) & answers.known[:, None]
-            return np.flatnonzero(chosen) + first * len(least)
-
-        predictor = self._predictor
-        answers = predictor.few(texts, SCORES, 0)
-        if answers is not None:
-            return *np.divmod(pick(answers, 0), len(least)), len(texts)
+    def label_sets(self, texts: Any, threads: int | None) -> Candidates:
+        """One shard's scores are held at a time, and only its candidates become probabilities."""
+        predictor, least = self._predictor, self.least_probabilities(self.threshold)
+        assert least is not None
+        if answers := predictor.few(texts, SCORES, 0):
+            return decide(Candidates.near(answers.values, answers.known, least, odds=True), least)
         fields, shards = self._shards(texts)
 
-        def choose_shard(rows: slice) -> np.ndarray:
+        def of_shard(rows: slice) -> Candidates:
             answers = predictor.empty(SCORES, rows.stop - rows.start, 0)
-            own = [field.take(np.arange(rows.start, rows.stop)) for field in fields]
+            own = [column.take(np.r_[rows]) for column in fields]
             predictor.shard(own, 0, rows.stop - rows.start, answers)
-            return pick(answers, rows.start)
+            found = Candidates.near(answers.values, answers.known, least, odds=True)
+            return found._replace(rows=found.rows + rows.start)
 
         with Workers(threads) as workers:
-            pairs = np.concatenate(workers.map(choose_shard, shards))
-        return *np.divmod(pairs, len(least)), len(fields[0])
+            found = zip(*workers.map(of_shard, shards), strict=True)
+        return decide(Candidates(*map(np.concatenate, found)), least)
 
     def predict_proba(self, texts: Any, threads: int | None = None) -> np.ndarray:
+        if self.scorers:
+            return super().predict_proba(texts, threads)
         return self._answers(texts, _predict.PROBABILITIES, 0, threads).values
 
     def posterior(self, texts: Any, threads: int | None) -> tuple[np.ndarray, np.ndarray]:
+        if self.scorers:
+            texts = read_fields(texts, self.tokenizer, self.n_fields, self.field_names)
         answers = self._answers(texts, _predict.LOG_PROBABILITIES, 0, threads)
-        return answers.values, answers.known
+        if not self.scorers:
+            return answers.values, answers.known
+        with Workers(threads) as workers:
+            added = sum(scorer.scores(texts, workers) for scorer in self.scorers)
+        return log_softmax(answers.values + answers.known[:, None] * added), answers.known
 
     def rank(self, texts: Any, k: int, threads: int | None = None) -> tuple[np.ndarray, ...]:
+        if self.scorers:
+            return super().rank(texts, k, threads)
         k = k if type(k) is int and k > 0 else checks.whole("k", k)
         answers = self._answers(texts, RANKED, min(k, len(self.classes)), threads)
         return answers.top, answers.values, answers.known
+
+    def values_of(self, corpora: list[Corpus], workers: Workers) -> Rows:
+        """The features of rows that are already scanned."""
+        values, unknown = count_terms(self.vocabularies, corpora, workers)
+        self.weighting.apply(values, unknown, workers)
+        return values
 
     def save(self, path: str | os.PathLike[str]) -> None:
         limit = self.settings.get("max_size")
@@ -145,51 +158,58 @@ class LinearModel(TextModel):
     def describe(self) -> tuple[dict[str, Any], Arrays]:
         fields, arrays = describe_fields(self.vocabularies)
         saved: dict[str, Any] = {"fields": fields, "unknown_scale": self.weighting.unknown_scale}
-        if self.packed is not None:
-            arrays = {"bias": self.bias[: len(self.fallback)], "fallback": self.fallback}
-            saved["dense"] = self.weight_offsets is None
-            return saved, arrays | prefixed("packed", self.packed)
-        arrays |= {"weights": self.weights, "bias": self.bias, "fallback": self.fallback}
-        arrays["scales"] = self.weighting.scales
-        if self.weight_offsets is not None and self.weight_labels is not None:
-            arrays |= {"weight_offsets": self.weight_offsets, "weight_labels": self.weight_labels}
-        if self.graph is not None:
-            arrays |= prefixed("graph", self.graph.arrays())
+        if self.packed is None:
+            arrays |= self.weights.arrays() | {"scales": self.weighting.scales}
+            arrays |= prefixed("graph", self.graph.arrays()) if self.graph else {}
+        else:
+            arrays = {"bias": self.weights.bias[: len(self.fallback)]} | prefixed(
+                "packed", self.packed
+            )
+            saved["dense"] = isinstance(self.weights, DenseWeights)
+        arrays["fallback"] = self.fallback
+        if self.scorers:
+            saved, arrays = {"linear": saved}, prefixed("linear", arrays)
+        for own, own_arrays in (scorer.describe() for scorer in self.scorers):
+            saved, arrays = saved | own, arrays | own_arrays
         return saved, arrays
 
     @classmethod
-    def restore(cls, saved: dict[str, Any], arrays: Arrays, **common: Any) -> "LinearModel":
-        n_classes = len(common["classes"])
-        if n_classes < (1 if "cutoffs" in common else 2):
+    def read_header(cls, header: dict[str, Any], split: Split) -> dict[str, Any]:
+        return super().read_header(header, split) | {"scorers": header["kind"].split("+")[1:]}
+
+    @classmethod
+    def restore(cls, saved: dict[str, Any], arrays: Arrays, **common: Any) -> "DefaultModel":
+        if names := common.pop("scorers", None):
+            model = cls.restore(saved["linear"], under("linear", arrays), **common)
+            model.scorers = [
+                parts.part_module(name).restore(saved, arrays, model) for name in names
+            ]
+            return model
+        n_classes, multilabel = len(common["classes"]), common.get("cutoffs") is not None
+        if n_classes < (1 if multilabel else 2):
             raise ValueError("it has too few classes")
-        stride = stride_of(n_classes)
         if packed := under("packed", arrays):
-            from fastme.models.default.packing import unpack
+            from fastme.store.packing import unpack
 
             common["packed"], arrays = packed, arrays | unpack(saved, packed, n_classes)
             if "weight_offsets" not in arrays:
-                arrays["bias"] = np.pad(arrays["bias"], (0, stride - len(arrays["bias"])))
+                padding = stride_of(n_classes) - len(arrays["bias"])
+                arrays["bias"] = np.pad(arrays["bias"], (0, padding))
+        if multilabel and "weight_offsets" not in arrays:
+            raise KeyError("weight_offsets")
         vocabularies = restore_fields(saved["fields"], arrays)
         firsts = first_columns(vocabularies)
         n_columns = int(firsts[-1])
-        shape: tuple[int, ...] = (n_columns, stride)
-        if "weight_offsets" in arrays or "cutoffs" in common:
-            offsets = expect(arrays, "weight_offsets", np.int64, (n_columns + 1,))
-            labels = expect(arrays, "weight_labels", np.int32, (int(offsets[-1]),))
-            if not cuts_up(offsets, len(labels)) or (labels.view("u4") >= n_classes).any():
-                raise ValueError("its sparse weights are out of order or out of range")
-            common |= {"weight_offsets": offsets, "weight_labels": labels}
-            stride, shape = n_classes, labels.shape
         if "graph.offsets" in arrays:
             from fastme.selection.graph import Graph
 
             common["graph"] = Graph.restore(under("graph", arrays), n_columns)
         scales = expect(arrays, "scales", np.float32, (n_columns,))
+        weights = restore_weights(arrays, n_columns, n_classes)
         return cls(
             vocabularies=vocabularies,
             weighting=Weighting(scales, firsts, unknown_scale=float(saved["unknown_scale"])),
-            weights=expect(arrays, "weights", np.float32, shape),
-            bias=expect(arrays, "bias", np.float32, (stride,)),
-            fallback=expect(arrays, "fallback", np.float32, (min(n_classes, stride),)),
+            weights=weights,
+            fallback=expect(arrays, "fallback", np.float32, (weights.n_scores,)),
             **common,
         )

@@ -5,14 +5,17 @@ count for more, while the dropped ones' own evidence is lost. One factor on the 
 it out.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.sparse import csr_matrix
 from scipy.special import log_expit, log_softmax
 
+from fastme.arrays import Rows
+from fastme.data.training_set import TrainingSet
 from fastme.execution.threads import Workers
-from fastme.features.counts import count_terms, to_csr
-from fastme.models.default.model import LinearModel
+from fastme.features.counts import to_csr
+from fastme.models.default.model import DefaultModel
 from fastme.text.corpus import Corpus
 
 MOST_ROWS, MOST_CELLS, MOST_TOKENS = 5000, 1 << 21, 1 << 21
@@ -24,7 +27,7 @@ FACTORS = (0.5, 1.0)
 
 
 def matching_factor(
-    full: LinearModel, small: LinearModel, corpora: list[Corpus], workers: Workers
+    full: DefaultModel, small: DefaultModel, corpora: list[Corpus], workers: Workers
 ) -> float:
     """The factor that minimises the cross-entropy from the full model to the small one."""
     if len(corpora[0]) < FEWEST_ROWS:
@@ -39,6 +42,10 @@ def matching_factor(
     return float(minimize_scalar(loss, bounds=FACTORS, options={"xatol": 0.005}).x)
 
 
+def rows_for_rescaling(data: TrainingSet) -> list[Corpus]:
+    return sample_of(data.corpora, len(data.classes))
+
+
 def sample_of(corpora: list[Corpus], n_classes: int) -> list[Corpus]:
     """As many of the rows as are of use."""
     n_rows, n_tokens = len(corpora[0]), sum(len(corpus.ids) for corpus in corpora)
@@ -47,21 +54,16 @@ def sample_of(corpora: list[Corpus], n_classes: int) -> list[Corpus]:
     return [corpus.take(rows) for corpus in corpora]
 
 
-def _evidence(model: LinearModel, sample: list[Corpus], workers: Workers) -> np.ndarray:
+def _evidence(model: DefaultModel, sample: list[Corpus], workers: Workers) -> np.ndarray:
     """The scores without the bias."""
-    counts, unknown = count_terms(model.vocabularies, sample, workers)
-    model.weighting.apply(counts, unknown, workers)
-    values = to_csr(counts, workers)
+    values = to_csr(model.values_of(sample, workers), workers)
     values.data *= (np.bincount(values.indices) > RARE)[values.indices]
-    n_scores = len(model.fallback)
-    if model.weight_offsets is None:
-        return (values @ model.weights)[:, :n_scores].astype(float)
-    parts = model.weights, model.weight_labels, model.weight_offsets
-    return (values @ csr_matrix(parts, shape=(counts.n_columns, n_scores))).toarray().astype(float)
+    weights = replace(model.weights, bias=0 * model.weights.bias)
+    return weights.scores(Rows.from_csr(values), workers).astype(float)
 
 
-def _logs(model: LinearModel, evidence: np.ndarray) -> np.ndarray:
-    scores = evidence + model.bias[: len(model.fallback)]
+def _logs(model: DefaultModel, evidence: np.ndarray) -> np.ndarray:
+    scores = evidence + model.weights.bias[: len(model.fallback)]
     if model.multilabel or scores.shape[1] == 1:
         return log_expit(np.stack([scores, -scores]))
     return log_softmax(scores, axis=1)

@@ -4,39 +4,38 @@ The solver's weights start at the earlier model's, so its prior is centred there
 classes that the new rows have: the others are neither learnt nor unlearnt.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from fastme.arrays import stride_of
 from fastme.data.training_set import TrainingSet
-from fastme.execution.progress import silent
 from fastme.features.terms import Terms
 from fastme.features.weighting import Weighting
 from fastme.models.base import TextModel
-from fastme.models.default.blend import LEAST_WEIGHT, best_mix, class_scores
+from fastme.models.default.blend import Prior, class_scores
 from fastme.models.default.features import Features, find_terms
-from fastme.models.default.joint_fit import INTERCEPT, JointFit
-from fastme.models.default.model import LinearModel
+from fastme.models.default.holdout import Fold, Training, fit_parts
+from fastme.models.default.model import DefaultModel
+from fastme.models.default.parts import maxent, naive_bayes
+from fastme.models.default.settings import Settings
 from fastme.models.warm_start import Classes, checked_start, columns_of, rows_behind, with_terms_of
-from fastme.solvers.problem import stride_of
+from fastme.solvers.holdout import solve_jointly
+from fastme.solvers.weights import DenseWeights
 
-if TYPE_CHECKING:
-    from fastme.models.default.train import Settings
-
-USUAL, DEVIATIONS = np.array([1.0, 0.0]), np.array([0.3, 0.2])  # MaxEnt, the new multinomials
 MOST_FLOATS = 1 << 28  # terms × classes
 
 
 def earlier_model(
-    model: TextModel | None, data: TrainingSet, settings: "Settings", unlabeled: Any
-) -> LinearModel | None:
+    model: TextModel | None, data: TrainingSet, settings: Settings, unlabeled: Any
+) -> DefaultModel | None:
     """Of a model with language models added, its linear part."""
-    start = checked_start(getattr(model, "linear", model), LinearModel, data)
+    start = checked_start(model, DefaultModel, data)
     if start is None:
         return None
-    assert model is not None
-    if start.weight_offsets is not None:
+    if not isinstance(start.weights, DenseWeights):
         raise ValueError(
             "a warm start cannot go on from the sparse weights of a model with label sets or "
             "thousands of classes; train on all the rows, or use --model wmem"
@@ -49,7 +48,7 @@ def earlier_model(
         raise ValueError("a warm start takes no max_features, expand=True or unlabelled text")
     if max(settings.word_ngrams, *(terms.order for terms in start.vocabularies)) > 2:
         raise ValueError("a warm start needs word_ngrams of at most 2, in both models")
-    return replace(start, notes=model.notes)
+    return replace(start, scorers=[])
 
 
 @dataclass
@@ -68,15 +67,24 @@ class _Continued(Features):
         return replace(own, scales=np.maximum(own.scales, earlier.scales), unknown_scale=unknown)
 
 
-class _WarmFit(JointFit):
-    start: np.ndarray
+class _MaxEnt(maxent.Part):
+    prior = Prior(1, 0.3, least=0.05)
+    earlier: Callable[[Weighting], np.ndarray]
 
-    def _multinomial_scores(self, rows: np.ndarray) -> np.ndarray:
-        scores = super()._multinomial_scores(rows)
-        for weights in self.solver.copies:
-            weights[:] = self.start
-        del self.start
-        return scores
+    def start(self, fold: Fold) -> np.ndarray:
+        fold.table[:] = self.earlier(fold.weighting)
+        return fold.table
+
+    def finish(self, weight: float, fold: Fold) -> None:
+        # Rows that the earlier model has seen look too easy, and would ask for more confidence.
+        super().finish(min(1, weight), fold)
+
+
+class _NaiveBayes(naive_bayes.Part):
+    prior = Prior(0, 0.2, pseudo_rows=1, least=0)
+
+    def finish(self, weight: float, fold: Fold) -> None:
+        super().finish(weight / max(1, self.training.notes["blend"]["maxent"]), fold)
 
 
 def _by_class(weights: np.ndarray, n_classes: int) -> np.ndarray:
@@ -92,11 +100,11 @@ def _strided(table: np.ndarray) -> np.ndarray:
     return np.pad(table, ((0, 0), (0, stride_of(n_classes) - n_classes)))
 
 
-def _new_terms(data: TrainingSet, settings: "Settings") -> list[Terms]:
+def _new_terms(data: TrainingSet, settings: Settings) -> list[Terms]:
     return [replace(terms) for terms in find_terms(data, settings)]  # without their tables
 
 
-def fit_warm(data: TrainingSet, settings: "Settings", start: LinearModel) -> LinearModel:
+def fit_warm(data: TrainingSet, settings: Settings, start: DefaultModel) -> DefaultModel:
     """It uses up the data's tokens."""
     seed, n_present = settings.random_state, len(data.classes)
     folds, classes = data.folds(seed), Classes.of(start.classes, data.classes)
@@ -115,59 +123,35 @@ def fit_warm(data: TrainingSet, settings: "Settings", start: LinearModel) -> Lin
     def earlier(weighting: Weighting) -> np.ndarray:
         """The earlier weights for values of these scales, and last the constant feature's."""
         table, n_old = np.zeros((n_columns + 1, len(classes.names)), "f4"), len(start.classes)
-        table[columns] = classes.spread(_by_class(start.weights, n_old))
+        table[columns] = classes.spread(_by_class(start.weights.values, n_old))
         table[:-1] *= (scales / weighting.scales)[:, None]
-        table[-1:] = classes.spread(_by_class(start.bias[None], n_old)) / INTERCEPT
+        table[-1:] = classes.spread(_by_class(start.weights.bias[None], n_old)) / maxent.INTERCEPT
         return table
 
-    evidence = []
-    for turn, (held, scored, last) in enumerate(folds.rounds(n_present)):
-        own = features.for_round(held, last)
-        fit = _WarmFit(data, own, held, seed, f"round{turn}", settings)
-        data.free_tokens()
-        fit.start = _strided(earlier(fit.weighting)[:, classes.new])
-        evidence.append([*fit.solve(settings.C, scored, data.progress if last else silent), scored])
-
-    data.progress("calibrating", 0.85)
-    mix = _blend(data, *map(np.concatenate, zip(*evidence, strict=True)))
-    weights, bias = fit.finish(*mix)
-    table = earlier(fit.weighting)
-    table[-1] *= INTERCEPT
+    features.matrix  # noqa: B018 (counted before the tokens go)
+    data.free_tokens()
+    training = Training(data, settings, folds, features, solve_jointly, data.n_tokens)
+    main = _MaxEnt(training)
+    main.earlier = lambda weighting: _strided(earlier(weighting)[:, classes.new])
+    model = fit_parts(training, [main, _NaiveBayes(training)])
+    table = earlier(model.weighting)
+    table[-1] *= maxent.INTERCEPT
     level = table[:, classes.new].mean(axis=1, keepdims=True)
-    table[:, classes.new] = level + _by_class(np.vstack([weights, bias]), n_present)
+    learnt = np.vstack([model.weights.values, model.weights.bias])
+    table[:, classes.new] = level + _by_class(learnt, n_present)
     table = _strided(table)
 
     before = np.exp(_by_class(start.fallback[None], len(start.classes))[0], dtype=np.float64)
     before /= before.sum()
-    shares = data.class_totals(data.weights) / len(data)
-    priors = np.log(classes.priors(before, rows_behind(start), shares, len(data)))
-    return LinearModel(
-        tokenizer=data.tokenizer,
+    priors = np.log(classes.priors(before, rows_behind(start), training.priors, len(data)))
+    fallback = (np.diff(priors) if len(priors) == 2 else priors).astype(np.float32)
+    return replace(
+        model,
         classes=classes.names,
         field_names=data.field_names or start.field_names,
-        threshold=settings.threshold,
-        settings=settings.describe(classes.names),
-        notes={"C": fit.c, "blend": [*mix.tolist(), 0.0], "earlier_rows": rows_behind(start)},
-        vocabularies=vocabularies,
-        weighting=fit.weighting,
-        weights=table[:-1],
-        bias=table[-1],
-        fallback=(np.diff(priors) if len(priors) == 2 else priors).astype(np.float32),
+        settings=settings.describe(classes.names.tolist()),
+        notes=model.notes | {"earlier_rows": rows_behind(start)},
+        weights=DenseWeights(table[:-1], table[-1], len(fallback)),
+        fallback=fallback,
         graph=start.graph and start.graph.renumbered(columns, n_columns),
     )
-
-
-def _blend(
-    data: TrainingSet, maxent: np.ndarray, multinomial: np.ndarray, rows: np.ndarray
-) -> np.ndarray:
-    """The two models' weights. With few held-out rows, they leave the earlier model as it is."""
-    scored = data.take(rows)
-    truth = scored.members
-    scores = np.stack([truth.of_rows(maxent), truth.of_rows(multinomial)])
-    spreads = np.sqrt(1 + np.einsum("mij,mij->m", scores, scores, dtype=np.float64))
-    units = np.array([1, min(1, spreads[0] / spreads[1])])
-    targets = len(data.classes), truth.labels, truth.weights(scored.weights)
-    mix, _ = best_mix(scores, *targets, units, USUAL, np.diag(DEVIATIONS**-2))
-    # Rows that the earlier model has seen look too easy, and would ask for more confidence.
-    mix = np.maximum(mix, [LEAST_WEIGHT, 0])
-    return mix / max(1, mix[0]) * units

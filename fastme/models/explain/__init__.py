@@ -6,12 +6,10 @@ the classes other than c, the log odds of c are
     s_c − log Σ_{k≠c} exp s_k  =  (s_c − Σ q_k s_k) + Σ q_k log q_k.
 
 The bracket is linear in the scores, `contrast` · s, so it splits among the words as they do. Each
-kind of model has a module here with `credits(model, row, contrast)` and `ranked_terms(model, n)`.
+model's folder exports `credits(model, row, contrast)` and `ranked_terms(model, n)`.
 """
 
 import math
-from importlib import import_module
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -20,18 +18,7 @@ from fastme import checks
 from fastme.arrays import log_softmax
 from fastme.models.base import TextModel
 from fastme.models.explain.row import Row
-
-_MODULES = {
-    "linear": "default.explain",
-    "linear+ngram": "default.explain_ngrams",
-    "mixture": "mixture.explain",
-    "ngram": "ngram.explain",
-    "wmem": "weighted_maxent.explain",
-}
-
-
-def _module(model: TextModel) -> ModuleType:
-    return import_module(f"fastme.models.{_MODULES[model.kind]}")
+from fastme.models.registry import entry_of
 
 
 def explain(model: TextModel, row: Any, label: Any = None) -> dict[str, Any]:
@@ -51,7 +38,7 @@ def explain(model: TextModel, row: Any, label: Any = None) -> dict[str, Any]:
         contrast[others] = -np.exp(log_shares)
         offset, against = -contrast[others] @ log_shares, classes[others[log_shares.argmax()]]
     contrast[chosen] = 1
-    credits = _module(model).credits(model, located, contrast)
+    credits = entry_of(model.kind).package.credits(model, located, contrast)
     bias, terms = float(credits.bias + offset), located.terms(*credits.by_place())
     return {
         "label": classes[chosen],
@@ -66,7 +53,7 @@ def explain(model: TextModel, row: Any, label: Any = None) -> dict[str, Any]:
 
 def top_terms(model: TextModel, n: int = 10) -> list[dict[str, Any]]:
     """For each class, its "label" and up to n "terms", each with "text", "field" and "weight"."""
-    ranked = _module(model).ranked_terms(model, checks.whole("n", n))
+    ranked = entry_of(model.kind).package.ranked_terms(model, checks.whole("n", n))
     return [
         {"label": label, "terms": terms}
         for label, terms in zip(model.classes.tolist(), ranked, strict=True)

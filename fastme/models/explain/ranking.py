@@ -7,8 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from fastme.arrays import Rows
-from fastme.features._class_counts import group
 from fastme.features.counts import first_columns
 from fastme.features.terms import Terms
 
@@ -16,13 +14,6 @@ from fastme.features.terms import Terms
 # is its share of their divergence, which puts "the" first; at 0 the rarest words lead.
 POWER = 0.5
 OWN_SHARE = 0.1  # of the other classes' p, so that a word they never saw has a bounded ratio
-
-
-def by_class(lists: Rows, count: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """For each class, the terms whose lines list it, and those entries. The lines have no gaps."""
-    order, bounds = group(lists.columns, count)
-    for entries in np.split(order, bounds[1:-1]):
-        yield np.searchsorted(lists.ends, entries, "right"), entries
 
 
 def distinctive(probabilities: Callable[[], Iterator[np.ndarray]]) -> Iterator[np.ndarray]:

@@ -7,11 +7,12 @@ import numpy as np
 
 from fastme.arrays import Rows, log_softmax
 from fastme.data.labels import check_weights
+from fastme.execution.matrix import Matrix
 from fastme.execution.threads import Workers
 from fastme.generative.mixture import LabelledCounts, Trainer
 from fastme.models.bayes.model import as_counts
 from fastme.models.matrix.rows import checked_rows
-from fastme.models.mixture.train import Settings
+from fastme.models.mixture import Settings, em_settings_of
 
 LEAST_SPREAD = 0.05  # of a component's responsibilities over the rows, relative to the largest
 
@@ -32,19 +33,17 @@ def _counts(matrix: Any, workers: Workers) -> Rows:
 
 def fit(matrix: Any, sample_weight: Any, settings: Settings, threads: int | None) -> Clusters:
     """The restart with the highest likelihood. `matrix` is SciPy CSR."""
-    settings = settings.checked()
     if isinstance(settings.n_components, str):
         raise ValueError("n_components must be an integer: without labels there is no 'auto'")
     weights = check_weights(sample_weight, matrix.shape[0])
     members = np.flatnonzero(weights).astype(np.int32)
     weights[members] = as_counts(weights[members])
     with Workers(threads) as workers:
-        data = LabelledCounts(
-            _counts(matrix, workers), members, np.zeros(len(weights), np.int32), weights
-        )
+        counts = Matrix.of(_counts(matrix, workers), workers)
+        data = LabelledCounts(counts, members, np.zeros(len(weights), np.int32), weights)
         views, em_settings = (
             np.array([0, matrix.shape[1]]),
-            settings.em_settings(settings.n_components),
+            em_settings_of(settings, settings.n_components),
         )
         trainer = Trainer(data, 1, views, em_settings, workers, uniform=True)
         best = max(trainer.solve()[0], key=lambda fit: fit.likelihoods[0, -1])

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastme import checks
-from fastme.arrays import Rows
+from fastme.arrays import Rows, stride_of
 from fastme.data.labels import check_weights, class_factors, encode_labels, require_two_classes
 from fastme.execution.threads import Workers
 from fastme.models.matrix.rows import checked_rows
@@ -16,7 +16,7 @@ from fastme.solvers import dual
 from fastme.solvers._dual import score_rows, squared_norm
 from fastme.solvers.primal import solve as primal
 from fastme.solvers.primal.objective import Objective
-from fastme.solvers.problem import Problem, Solution, stride_of
+from fastme.solvers.problem import Problem, Solution
 
 SOLVERS = ("auto", "dual", *primal.SOLVERS)
 LARGEST_COST = 1e15  # C times a row's weight; its products must fit the solver's floats
@@ -60,14 +60,14 @@ def fit(
     if solver == "dual" and not prior:
         raise ValueError("solver='dual' needs a finite C; use solver='lbfgs' for no prior")
     tol, max_iter = checks.positive("tol", tol), checks.whole("max_iter", max_iter)
-    seed, intercept = checks.seed_of(random_state), float(bool(fit_intercept))
+    seed, intercept = checks.seed("random_state", random_state), float(bool(fit_intercept))
     classes, codes = encode_labels(labels, matrix.shape[0])
     costs = check_weights(sample_weight, len(codes))
     costs *= class_factors(class_weight, classes, np.bincount(codes, costs))[codes]
     if not costs.any():
         raise ValueError("class_weight leaves every row with a weight of zero")
     require_two_classes(classes[np.bincount(codes, costs) > 0])
-    strength = checks.positive("C", C, "infinity or ") if prior else 1.0
+    strength = checks.either(math.inf, otherwise=checks.positive)("C", C) if prior else 1.0
     if strength * float(costs.max()) > LARGEST_COST:
         raise ValueError(
             f"C times the largest weight is past {LARGEST_COST:g}; "

@@ -32,12 +32,6 @@ def count_rows(matrix: Any, workers: Workers) -> Rows:
     return rows
 
 
-def check_phi(phi: Any) -> float | str:
-    if isinstance(phi, str) and phi != "em":
-        raise ValueError(f"phi must be 'em' or a number from 0 to 1, not {phi!r}")
-    return phi if isinstance(phi, str) else checks.fraction("phi", phi)
-
-
 def _tokens(criterion: str, counts: str) -> bool:
     checks.choice("criterion", criterion, CRITERIA)
     return checks.choice("counts", counts, ("documents", "tokens")) == "tokens"
@@ -83,7 +77,7 @@ def fit_graph(
     matrix: Any, *, n_neighbors: int, n_terms: int, phi: float | str, n_jobs: int | None
 ) -> tuple[Graph, float]:
     """The graph and φ. The settings are `fastme.ContextExpander`'s."""
-    n_neighbors, phi = checks.whole("n_neighbors", n_neighbors), check_phi(phi)
+    n_neighbors, phi = checks.whole("n_neighbors", n_neighbors), checks.phi("phi", phi)
     checks.whole("n_terms", n_terms)
     with Workers(n_jobs) as workers:
         rows = _largest_first(count_rows(matrix, workers))

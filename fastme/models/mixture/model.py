@@ -16,16 +16,16 @@ from fastme.features.counts import count_terms, first_columns
 from fastme.features.terms import Terms
 from fastme.generative.mixture import Mixtures
 from fastme.generative.sequences import END, concatenated, with_ends
-from fastme.models.base import describe_fields, expect, prefixed, restore_fields, under
+from fastme.models.base import describe_fields, restore_fields
 from fastme.models.bayes.model import Evidence, GenerativeModel, check_lists, expect_finite
-from fastme.store.container import Arrays
+from fastme.models.mixture.settings import MODELS, SMOOTHINGS
+from fastme.pickles import stable
+from fastme.store.container import Arrays, expect, prefixed, under
 from fastme.text.corpus import Corpus, scan
 from fastme.text.inputs import read_fields
 
-MODELS = ("source", "target", "bag", "global", "local")
-SMOOTHINGS = ("discount", "additive")
 
-
+@stable
 @dataclass(frozen=True)
 class Layout:
     """How a row's fields become views, and which views share a mixture."""

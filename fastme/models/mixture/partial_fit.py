@@ -1,11 +1,12 @@
 """How the mixture model adds a batch of rows to what it has counted."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from fastme.data.training_set import TrainingSet
+from fastme.execution.matrix import Matrix
 from fastme.execution.threads import Workers
 from fastme.features.class_counts import ClassCounts
 from fastme.features.counts import count_terms, first_columns
@@ -14,13 +15,20 @@ from fastme.generative.em import Sums
 from fastme.generative.growth import Expected, Move, united
 from fastme.generative.mixture import LabelledCounts, Mixtures
 from fastme.models.bayes.partial_fit import Learner
-from fastme.models.mixture import train as mixture_training
 from fastme.models.mixture.model import Layout, MixtureModel
-from fastme.models.mixture.train import Task, mean_likelihoods, require_words, views_of
+from fastme.models.mixture.train import (
+    Task,
+    em_settings_of,
+    mean_likelihoods,
+    require_words,
+    views_of,
+)
+from fastme.pickles import stable
 
 
+@stable
 @dataclass
-class _Group:
+class GroupSums:
     """Of the views that share a mixture."""
 
     counts: ClassCounts
@@ -28,11 +36,12 @@ class _Group:
     mixtures: Mixtures
 
 
+@stable
 @dataclass
-class _MixtureSums:
+class MixtureSums:
     layout: Layout
     vocabularies: list[Terms]
-    groups: list[_Group]
+    groups: list[GroupSums]
     likelihoods: list[float]  # of the last batch
 
 
@@ -40,20 +49,21 @@ class MixtureLearner(Learner):
     """Incremental EM: the steps run on the new rows, and every M-step also has the expected counts
     that the earlier rows ended with. With one component those are their plain counts."""
 
-    @classmethod
-    def of(cls, settings: dict[str, Any]) -> Self:
-        checked = mixture_training.Settings(**settings).checked()
-        if checked.n_components == "auto":
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.settings.n_components == "auto":
             raise ValueError("partial_fit needs a number for n_components, not 'auto'")
-        return cls(checked, checked.edges)
 
-    def batch_size(self, sums: _MixtureSums | None) -> int:
+    def batch_size(self, sums: MixtureSums | None) -> int:
         return self.at_least(sum(g.counts.n_entries for g in sums.groups) if sums else 0)
 
     def add(
-        self, sums: _MixtureSums | None, move: Move, data: TrainingSet, log_priors: np.ndarray
-    ) -> _MixtureSums:
-        workers, em_settings = data.workers, self.settings.em_settings(self.settings.n_components)
+        self, sums: MixtureSums | None, move: Move, data: TrainingSet, log_priors: np.ndarray
+    ) -> MixtureSums:
+        workers, em_settings = (
+            data.workers,
+            em_settings_of(self.settings, self.settings.n_components),
+        )
         layout, corpora = views_of(data, self.settings)
         vocabularies, ids = [Terms.find(corpus, workers) for corpus in corpora], []
         if sums:
@@ -63,13 +73,11 @@ class MixtureLearner(Learner):
         else:
             require_words(data, layout, (len(corpus.ids) for corpus in corpora))
         rows, _ = count_terms(vocabularies, corpora, workers)
-        every = LabelledCounts(
-            rows, np.arange(len(data), dtype=np.int32), data.labels, data.weights
-        )
+        every = LabelledCounts.of(Matrix.of(rows, workers), data.labels, data.weights)
         task = Task(every, None, first_columns(vocabularies), layout, log_priors, data.checkpoint)
         groups, likelihoods = [], np.zeros((2, em_settings.n_steps))
-        for i, (own, views) in enumerate(task.groups(workers)):
-            counts = own.data.class_counts(len(log_priors), workers, "sums")
+        for i, (own, views) in enumerate(task.groups()):
+            counts = own.data.class_counts(len(log_priors), "sums")
             if old := sums and sums.groups[i]:
                 parts = zip(ids[layout.groups[i]], views, strict=False)
                 move.columns = np.concatenate([columns + first for columns, first in parts])
@@ -88,11 +96,11 @@ class MixtureLearner(Learner):
                 Expected(problem.terms, [fit.sums for fit in restarts if fit.sums])
                 for problem, restarts in zip(trainer.problems, fits, strict=True)
             ]
-            groups.append(_Group(counts, credited, trainer.assemble(fits)))
+            groups.append(GroupSums(counts, credited, trainer.assemble(fits)))
             likelihoods += mean_likelihoods(fits)
-        return _MixtureSums(layout, vocabularies, groups, task.mean_joint(every, likelihoods[0]))
+        return MixtureSums(layout, vocabularies, groups, task.mean_joint(every, likelihoods[0]))
 
-    def model(self, sums: _MixtureSums, workers: Workers, **common: Any) -> MixtureModel:
+    def model(self, sums: MixtureSums, workers: Workers, **common: Any) -> MixtureModel:
         return MixtureModel(
             layout=sums.layout,
             vocabularies=sums.vocabularies,

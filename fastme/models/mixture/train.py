@@ -1,37 +1,39 @@
 """From labelled text to a MixtureModel, choosing the number of components if asked to."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from fastme import checks
 from fastme.arrays import Rows, runs
 from fastme.data.folds import Folds
-from fastme.data.reading import Intake
+from fastme.data.reading import InputSpec, read_training_set
 from fastme.data.token_batches import checksum
 from fastme.data.training_set import TrainingSet
 from fastme.execution.checkpoint import Checkpoint
+from fastme.execution.job import Job
 from fastme.execution.matrix import Matrix
 from fastme.execution.packed import Shard
-from fastme.execution.progress import Progress
+from fastme.execution.progress import Progress, silent
 from fastme.execution.threads import Workers
 from fastme.features.counts import count_terms, first_columns, keep_columns
 from fastme.features.term_sets import capped
 from fastme.features.terms import Terms
+from fastme.feed import Targets
 from fastme.generative.em import EmSettings, Fit
 from fastme.generative.mixture import LabelledCounts, Mixtures, Trainer
+from fastme.generative.sharded_em import trainer_for
 from fastme.models.bayes.model import as_counts, class_indices, fitted_fields
-from fastme.models.mixture.model import MODELS, SMOOTHINGS, Layout, MixtureModel, score
+from fastme.models.mixture.model import Layout, MixtureModel, score
+from fastme.models.mixture.settings import Settings
 from fastme.text.corpus import Corpus
 from fastme.text.inputs import read_fields
-from fastme.text.tokenizer import Split, Tokenizer
+from fastme.text.tokenizer import Tokenizer
 
 CANDIDATES = (1, 2, 5, 10, 20, 50, 100)
 PATIENCE = 3  # candidates in a row that are no better end the search
 HELD_SHARE = 0.2
-MOST_COMPONENTS = 10_000
 MOST_SLOTS = 2**31 - 1
 WHOLE_TOKENS_A_TERM = 12  # a token takes less memory than in the default model
 # Unless `max_vocabulary` is given, a large corpus has at most so many terms × components in all.
@@ -40,54 +42,11 @@ LEAST_TERMS = 1 << 15
 PLANNED_COMPONENTS = 20  # for "auto"
 
 
-@dataclass(frozen=True)
-class Settings:
-    n_components: int | str = 10
-    model: str = "local"
-    smoothing: str = "discount"
-    alpha: float = 0.1
-    n_init: int = 3
-    max_iter: int = 15
-    numbers: str = "mask"
-    max_vocabulary: int | str = "auto"
-    threshold: float | None = None
-    tokenizer: Split = None
-    random_state: Any = 0
-
-    def checked(self) -> "Settings":
-        n = self.n_components
-        n = checks.choice("n_components", n, ["auto"]) if isinstance(n, str) else n
-        if n != "auto" and (n := checks.whole("n_components", n)) > MOST_COMPONENTS:
-            raise ValueError(f"n_components must be at most {MOST_COMPONENTS:,}, not {n:,}")
-        if not 1e-12 <= checks.positive("alpha", self.alpha) <= 1e12:
-            raise ValueError(f"alpha must be from 1e-12 to 1e12, not {self.alpha!r}")
-        return replace(
-            self,
-            n_components=n,
-            model=checks.choice("model", self.model, MODELS),
-            smoothing=checks.choice("smoothing", self.smoothing, SMOOTHINGS),
-            alpha=float(self.alpha),
-            n_init=checks.whole("n_init", self.n_init),
-            max_iter=checks.whole("max_iter", self.max_iter),
-            max_vocabulary=checks.vocabulary(self.max_vocabulary),
-            threshold=checks.threshold(self.threshold),
-            random_state=checks.seed_of(self.random_state),
-        )
-
-    @property
-    def edges(self) -> bool:
-        return self.smoothing == "discount"
-
-    def em_settings(self, n_components: int) -> EmSettings:
-        """One component needs one step, from any start."""
-        effort = (self.n_init, self.max_iter) if n_components > 1 else (1, 1)
-        epsilon = self.alpha if self.smoothing == "additive" else None
-        return EmSettings(n_components, *effort, epsilon, self.random_state)
-
-    def describe(self) -> dict[str, Any]:
-        saved = asdict(replace(self, tokenizer=None))
-        del saved["tokenizer"], saved["threshold"]
-        return saved
+def em_settings_of(settings: Settings, n_components: int) -> EmSettings:
+    """One component needs one step, from any start."""
+    effort = (settings.n_init, settings.max_iter) if n_components > 1 else (1, 1)
+    epsilon = settings.alpha if settings.smoothing == "additive" else None
+    return EmSettings(n_components, *effort, epsilon, settings.random_state)
 
 
 @dataclass
@@ -102,30 +61,23 @@ class Task:
     checkpoint: Checkpoint
     name: str = "em"  # in the checkpoint
 
-    def only(self, columns: np.ndarray, workers: Workers) -> "Task":
+    def only(self, columns: np.ndarray) -> "Task":
         """A copy with these columns, which must be rising."""
         if len(columns) == self.firsts[-1]:
             return self
 
         def narrow(data: LabelledCounts) -> LabelledCounts:
-            old = data.rows
-            if isinstance(old, Matrix):
-                steps = [*old.steps, (_keep, old.share((old.n_columns, columns)))]
-                return data._replace(rows=replace(old, n_columns=len(columns), steps=steps))
-            copies = old.ends.copy(), old.columns.copy(), old.values.copy()
-            rows = Rows(old.starts.copy(), *copies, old.n_columns)
-            keep_columns(rows, columns, workers)
-            return data._replace(rows=rows)
+            return data._replace(matrix=data.matrix.with_columns(_keep, columns))
 
         firsts = np.searchsorted(columns, self.firsts)
         held_out = self.held_out and narrow(self.held_out)
         return replace(self, data=narrow(self.data), held_out=held_out, firsts=firsts)
 
-    def groups(self, workers: Workers) -> Iterator[tuple["Task", np.ndarray]]:
+    def groups(self) -> Iterator[tuple["Task", np.ndarray]]:
         """The task of each mixture of a class, with the bounds of its views."""
         for i, group in enumerate(self.layout.groups):
             bounds = self.firsts[group.start : group.stop + 1]
-            own = self.only(np.arange(bounds[0], bounds[-1]), workers)
+            own = self.only(np.arange(bounds[0], bounds[-1]))
             yield replace(own, name=f"{self.name}-{i}"), (bounds - bounds[0]).astype(np.int64)
 
     def trainer(
@@ -135,7 +87,7 @@ class Task:
         if n_classes * (1 + em_settings.n_restarts * em_settings.n_components) > MOST_SLOTS:
             raise ValueError("there are too many components in all; lower n_components or n_init")
         more |= {"checkpoint": self.checkpoint, "name": f"{self.name}-{em_settings.n_components}"}
-        return Trainer(self.data, n_classes, views, em_settings, workers, self.held_out, **more)
+        return trainer_for(self.data, n_classes, views, em_settings, workers, self.held_out, **more)
 
     def fit(
         self, em_settings: EmSettings, workers: Workers, progress: Callable[[float], None]
@@ -143,7 +95,7 @@ class Task:
         """Also returns the summed log p(row | class) of both sets after each step."""
         found: list[Mixtures] = []
         likelihoods = np.zeros((2, em_settings.n_steps))
-        for own, views in self.groups(workers):
+        for own, views in self.groups():
             trainer = own.trainer(views, em_settings, workers)
             fits = trainer.solve(
                 lambda done: progress((len(found) + done) / len(self.layout.groups))
@@ -168,15 +120,19 @@ def mean_likelihoods(fits: list[list[Fit]]) -> Any:
     return sum(fit.likelihoods for own in fits for fit in own) / len(fits[0])
 
 
-def train(
-    texts: Any, labels: Any, settings: Settings, *, validation: Any = None, **run: Any
+def train_model(
+    texts: Any,
+    targets: Targets,
+    settings: Settings,
+    job: Job,
+    progress: Progress = silent,
+    *,
+    validation: Any = None,
 ) -> MixtureModel:
-    """`validation` is a tuple (texts, labels), and `run` is as for `Intake.open`."""
-    settings = settings.checked()
+    """`validation` is a tuple (texts, labels)."""
     tokenizer = Tokenizer(settings.tokenizer, numbers=settings.numbers)
-    intake = Intake(settings, tokenizer, edges=settings.edges, tokens_a_term=WHOLE_TOKENS_A_TERM)
-    with intake.open(texts, labels, **run) as data:
-        return data.fit(fit, settings, validation)
+    spec = InputSpec(settings, tokenizer, edges=settings.edges, tokens_a_term=WHOLE_TOKENS_A_TERM)
+    return read_training_set(spec, texts, targets, job, progress).fit(fit, settings, validation)
 
 
 def views_of(data: TrainingSet, settings: Settings) -> tuple[Layout, list[Corpus]]:
@@ -198,7 +154,7 @@ def _most_terms(data: TrainingSet, settings: Settings) -> int | None:
     if not data.large:
         return None
     n = settings.n_components
-    em_settings = settings.em_settings(PLANNED_COMPONENTS if isinstance(n, str) else n)
+    em_settings = em_settings_of(settings, PLANNED_COMPONENTS if isinstance(n, str) else n)
     fitting = MOST_LIFTS // (len(data.classes) * em_settings.n_restarts * em_settings.n_components)
     return min(data.max_terms, max(fitting, LEAST_TERMS))
 
@@ -223,11 +179,15 @@ def _count(
     return count_terms(vocabularies, layout.views([corpora[i] for i in layout.used]), workers)
 
 
-def _counted(data: TrainingSet, settings: Settings) -> tuple[Layout, list[Terms], Rows | Matrix]:
+def _counted(data: TrainingSet, settings: Settings) -> tuple[Layout, list[Terms], Matrix]:
     most = _most_terms(data, settings)
     if not data.large:
         layout, vocabularies, views = _terms(data, settings, most)
-        return layout, vocabularies, count_terms(vocabularies, views, data.workers)[0]
+        return (
+            layout,
+            vocabularies,
+            Matrix.of(count_terms(vocabularies, views, data.workers)[0], data.workers),
+        )
     layout, vocabularies = found = data.on_sample("terms", _sample_terms, settings, most)
     return layout, vocabularies, data.count(_count, found, int(first_columns(vocabularies)[-1]))
 
@@ -238,14 +198,15 @@ def fit(data: TrainingSet, settings: Settings, validation: Any = None) -> Mixtur
     data.weights = as_counts(data.weights)
     common = fitted_fields(data, settings.threshold)
     progress("counting", 0.05)
-    layout, vocabularies, rows = _counted(data, settings)
-    every = LabelledCounts(rows, np.arange(len(data), dtype=np.int32), data.labels, data.weights)
+    layout, vocabularies, matrix = _counted(data, settings)
+    every = LabelledCounts.of(matrix, data.labels, data.weights)
     held_out = _validation_rows(validation, data, layout, vocabularies, workers)
     firsts = first_columns(vocabularies)
     task = Task(every, held_out, firsts, layout, common["log_priors"], data.checkpoint)
     if held_out and data.checkpoint.wanted:  # its identity covers only the training rows
-        entries = runs(held_out.rows.starts, held_out.rows.sizes)
-        parts = held_out.rows.columns[entries], held_out.rows.values[entries], held_out.rows.sizes
+        own = held_out.rows
+        entries = runs(own.starts, own.sizes)
+        parts = own.columns[entries], own.values[entries], own.sizes
         task.name += f"-{checksum([*parts, held_out.labels]):x}"
     folds = data.folds(seed) if settings.n_components == "auto" and not held_out else None
     data.free_tokens()
@@ -258,7 +219,7 @@ def fit(data: TrainingSet, settings: Settings, validation: Any = None) -> Mixtur
         notes["validation_errors"] = [list(pair) for pair in errors.items()]
     start = 0.7 if settings.n_components == "auto" else 0.1
     mixtures, likelihoods = task.fit(
-        settings.em_settings(notes["n_components"]),
+        em_settings_of(settings, notes["n_components"]),
         workers,
         lambda done: progress("fitting", start + (1 - start) * done),
     )
@@ -285,16 +246,16 @@ def _validation_rows(
     fields = read_fields(validation[0], data.tokenizer, layout.n_fields, data.field_names)
     labels = class_indices(data.classes, validation[1], len(fields[0]))
     rows, _, _ = layout.count(fields, data.tokenizer, vocabularies, workers)
-    return LabelledCounts(rows, np.arange(len(rows), dtype=np.int32), labels, np.ones(len(rows)))
+    return LabelledCounts.of(Matrix.of(rows, workers), labels, np.ones(len(rows)))
 
 
 def _split(task: Task, folds: Folds, workers: Workers) -> Task:
     """Holds out some rows, and drops the terms that only they have."""
     held = folds.held(0, HELD_SHARE)
     kept = task.data._replace(members=np.flatnonzero(~held).astype(np.int32))
-    seen = kept._replace(labels=np.zeros_like(kept.labels)).class_counts(1, workers, "trial-terms")
+    seen = kept._replace(labels=np.zeros_like(kept.labels)).class_counts(1, "trial-terms")
     task = replace(task, data=kept, name="trial")
-    task = task.only(np.flatnonzero(seen.term_totals(workers)), workers)
+    task = task.only(np.flatnonzero(seen.term_totals(workers)))
     scored = np.flatnonzero(held & folds.original).astype(np.int32)
     return replace(task, held_out=task.data._replace(members=scored))
 
@@ -314,10 +275,10 @@ def _validation_errors(
     errors: dict[int, float] = {}
     if held_out is None or not len(held_out.members):
         return errors
-    matrix, rows = held_out.matrix(workers), held_out.members
+    matrix, rows = held_out.matrix, held_out.members
     for i, n in enumerate(CANDIDATES):
         progress(f"trying {n} components", 0.1 + 0.6 * i / len(CANDIDATES))
-        mixtures, _ = task.fit(settings.em_settings(n), workers, lambda done: None)
+        mixtures, _ = task.fit(em_settings_of(settings, n), workers, lambda done: None)
         predicted = matrix.by_row(_predict, rows, (mixtures, task.log_priors))
         wrong = predicted != held_out.labels[rows]
         errors[n] = float(np.average(wrong, weights=held_out.weights[rows]))

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from fastme.arrays import Rows
+from fastme.features.class_counts import by_class
 from fastme.generative.language_model import LanguageModels
 from fastme.generative.sequences import characters
 from fastme.models.bayes.explain import with_priors
 from fastme.models.explain.credits import Credits, as_lists, chains, dot
-from fastme.models.explain.ranking import by_class, distinctive, leading
+from fastme.models.explain.ranking import distinctive, leading
 from fastme.models.explain.row import Row
 from fastme.models.ngram.model import NgramModel
 from fastme.text.corpus import Corpus
@@ -64,7 +65,7 @@ def _frequencies(models: LanguageModels, spelled: bool) -> Iterator[np.ndarray]:
     exp(gain) − 1 is about count / (distinct words after the history · P(word | shorter history)).
     """
     links, bounds = models.links, models.links.bounds
-    for c, (grams, entries) in enumerate(by_class(_lists(models, GAIN), len(models.root_backoffs))):
+    for c, (grams, entries) in enumerate(by_class(_lists(models, GAIN))):
         orders, prefixes, suffixes = links.within(grams)
         gains, backoffs = models.values[entries].T.astype(float)
         logs, counts = np.zeros((2, len(grams)))

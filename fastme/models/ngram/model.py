@@ -1,7 +1,7 @@
 """One n-gram language model a class and field; a row's score is the sum over its fields."""
 
 import os
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,11 @@ import numpy as np
 from fastme import checks
 from fastme.atomic import replacing
 from fastme.execution.threads import Workers
+from fastme.features.terms import Terms
 from fastme.generative import arpa
-from fastme.generative.language_model import SMOOTHINGS, LanguageModels
+from fastme.generative.language_model import LanguageModels
 from fastme.generative.sequences import SPACE, characters, count_marked, id_of
-from fastme.models.base import describe_fields, expect, prefixed, restore_fields, under
+from fastme.models.base import describe_fields, restore_fields
 from fastme.models.bayes.model import (
     Evidence,
     GenerativeModel,
@@ -20,42 +21,12 @@ from fastme.models.bayes.model import (
     class_indices,
     expect_finite,
 )
-from fastme.store.container import Arrays
+from fastme.models.ngram.settings import UNITS, Settings
+from fastme.store.container import Arrays, expect, prefixed, under
 from fastme.text.corpus import Corpus, scan
 from fastme.text.inputs import read_fields
-from fastme.text.tokenizer import Split
 
-UNITS = ("word", "char")
-HIGHEST_ORDER = 5
 _SAVED = ("log_floor", "root_backoffs", "offsets", "classes", "values")
-
-
-@dataclass(frozen=True)
-class Settings:
-    order: int = 2
-    smoothing: str = "kneser-ney"
-    unit: str = "word"
-    numbers: str = "mask"
-    max_vocabulary: int | str = "auto"
-    threshold: float | None = None
-    tokenizer: Split = None
-
-    def checked(self) -> "Settings":
-        checks.choice("smoothing", self.smoothing, SMOOTHINGS)
-        checks.choice("unit", self.unit, UNITS)
-        if checks.whole("order", self.order) > HIGHEST_ORDER:
-            raise ValueError(f"order must be from 1 to {HIGHEST_ORDER}, not {self.order}")
-        return replace(
-            self,
-            order=int(self.order),
-            max_vocabulary=checks.vocabulary(self.max_vocabulary),
-            threshold=checks.threshold(self.threshold),
-        )
-
-    def describe(self) -> dict[str, Any]:
-        saved = asdict(replace(self, tokenizer=None))
-        del saved["tokenizer"], saved["threshold"]
-        return saved
 
 
 @dataclass(kw_only=True, eq=False)
@@ -65,8 +36,8 @@ class NgramModel(GenerativeModel):
     fields: list[LanguageModels]
 
     @property
-    def n_fields(self) -> int:
-        return len(self.fields)
+    def vocabularies(self) -> list[Terms]:
+        return [models.terms for models in self.fields]
 
     def _corpus(self, texts: Any, workers: Workers) -> Corpus:
         corpus = scan(texts, self.tokenizer, workers, sort=False)
@@ -124,14 +95,14 @@ class NgramModel(GenerativeModel):
             file.writelines(map(str.encode, lines))
 
     def describe(self) -> tuple[dict[str, Any], Arrays]:
-        fields, arrays = describe_fields([models.terms for models in self.fields])
+        fields, arrays = describe_fields(self.vocabularies)
         for i, models in enumerate(self.fields):
             arrays |= prefixed(f"models{i}", {name: getattr(models, name) for name in _SAVED})
         return {"fields": fields}, arrays | {"log_priors": self.log_priors}
 
     @classmethod
     def restore(cls, saved: dict[str, Any], arrays: Arrays, **common: Any) -> "NgramModel":
-        Settings(**common["settings"]).checked()
+        Settings(**common["settings"])
         checks.choice("unit", common["settings"]["unit"], UNITS)
         n_classes, fields = checks.whole("the number of classes", len(common["classes"]), 2), []
         for i, terms in enumerate(restore_fields(saved["fields"], arrays)):

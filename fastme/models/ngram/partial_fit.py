@@ -1,7 +1,7 @@
 """How the n-gram model adds a batch of rows to what it has counted."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -16,10 +16,6 @@ from fastme.models.ngram.model import NgramModel
 
 class NgramLearner(Learner):
     """The sums are a Tally for each field."""
-
-    @classmethod
-    def of(cls, settings: dict[str, Any]) -> Self:
-        return cls(ngram_training.Settings(**settings).checked(), True)
 
     def batch_size(self, sums: list[Tally] | None) -> int:
         cells = sum(tally.counts.n_entries for tally in sums or ())

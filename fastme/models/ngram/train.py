@@ -6,19 +6,23 @@ from typing import Any
 import numpy as np
 
 from fastme.arrays import Rows
-from fastme.data.reading import Intake
+from fastme.data.reading import InputSpec, read_training_set
 from fastme.data.training_set import TrainingSet
 from fastme.execution import budget
+from fastme.execution.job import Job
 from fastme.execution.packed import Shard
+from fastme.execution.progress import Progress, silent
 from fastme.execution.threads import Workers
 from fastme.features.class_sums import sum_by_class
 from fastme.features.counts import count_terms
 from fastme.features.term_sets import capped
 from fastme.features.terms import Terms
+from fastme.feed import Targets
 from fastme.generative.language_model import Tally, estimate, find_terms
 from fastme.generative.sequences import characters
 from fastme.models.bayes.model import as_counts, fitted_fields
-from fastme.models.ngram.model import NgramModel, Settings
+from fastme.models.ngram.model import NgramModel
+from fastme.models.ngram.settings import Settings
 from fastme.text.corpus import Corpus
 from fastme.text.tokenizer import Tokenizer
 
@@ -27,14 +31,18 @@ BYTES_A_TERM, BYTES_A_THREAD_TERM = 85, 25  # at the peak of training; for each 
 WHOLE_TOKENS_A_TERM = {"word": budget.SAMPLE_TOKENS_A_TERM, "char": 2}
 
 
-def train(texts: Any, labels: Any, settings: Settings, **run: Any) -> NgramModel:
-    """`run` is as for `Intake.open`."""
-    settings = settings.checked()
+def train_model(
+    texts: Any,
+    targets: Targets,
+    settings: Settings,
+    job: Job,
+    progress: Progress = silent,
+) -> NgramModel:
     tokenizer = Tokenizer(settings.tokenizer, numbers=settings.numbers)
-    whole = WHOLE_TOKENS_A_TERM[settings.unit]
-    intake = Intake(settings, tokenizer, edges=True, tokens_a_term=whole)
-    with intake.open(texts, labels, **run) as data:
-        return data.fit(fit, settings)
+    spec = InputSpec(
+        settings, tokenizer, edges=True, tokens_a_term=WHOLE_TOKENS_A_TERM[settings.unit]
+    )
+    return read_training_set(spec, texts, targets, job, progress).fit(fit, settings)
 
 
 def fit(data: TrainingSet, settings: Settings) -> NgramModel:

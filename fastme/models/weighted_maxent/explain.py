@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from fastme.features.class_counts import by_class
 from fastme.features.counts import first_columns
 from fastme.models.explain.credits import Credits, dot, entries_of, occurrences
-from fastme.models.explain.ranking import by_class, leading
+from fastme.models.explain.ranking import leading
 from fastme.models.explain.row import Row
 from fastme.models.weighted_maxent.model import WeightedMaxEntModel
 
@@ -36,5 +37,5 @@ def ranked_terms(model: WeightedMaxEntModel, n: int) -> list[list[dict[str, Any]
     means = dot(lists, every, np.full(n_classes, 0 if model.multilabel else 1 / n_classes))
     return [
         leading(model.vocabularies, lists.values[entries] - means[terms], n, terms)
-        for terms, entries in by_class(lists, n_classes)
+        for terms, entries in by_class(lists)
     ]

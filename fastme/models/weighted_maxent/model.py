@@ -5,8 +5,7 @@ has its χ² as its value. Each label of multi-label data is a yes/no problem, a
 experiment; exclusive classes compete in one problem.
 """
 
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -17,69 +16,13 @@ from fastme.arrays import Rows, log_softmax, offsets_of
 from fastme.execution.threads import Workers
 from fastme.features.counts import count_terms, first_columns
 from fastme.features.terms import Terms
-from fastme.models.base import Chosen, TextModel, describe_fields, expect, restore_fields
+from fastme.models.base import TextModel, describe_fields, restore_fields
 from fastme.models.weighted_maxent import _scores
+from fastme.models.weighted_maxent.settings import WEIGHTINGS
 from fastme.solvers.primal import lines
-from fastme.store.container import Arrays
+from fastme.store.container import Arrays, expect
 from fastme.text.corpus import scan
 from fastme.text.inputs import read_fields
-from fastme.text.tokenizer import Split, Tokenizer
-
-WEIGHTINGS = ("chi2", "binary", "count")
-ITERATIONS = {"gis": 500, "iis": 60, "lbfgs": 10}  # with no prior, where the count regularises
-MOST_ITERATIONS = 1000  # under a prior
-
-
-@dataclass(frozen=True)
-class Settings:
-    """`fastme.WeightedMaxEntClassifier` describes them."""
-
-    n_features: int = 2000
-    weighting: str = "chi2"
-    solver: str = "iis"
-    max_iter: int | None = None
-    sigma: float | None = None
-    tol: float = 1e-3
-    stop_words: Any = "english"
-    numbers: str = "drop"
-    max_vocabulary: int | str = "auto"
-    threshold: float | None = None
-    tokenizer: Split = None
-
-    def checked(self) -> "Settings":
-        words, sigma = self.stop_words, self.sigma
-        if sigma is not None and not 1e-15 <= checks.positive("sigma", sigma, "None or ") <= 1e15:
-            raise ValueError(f"sigma must be None or from 1e-15 to 1e15, not {sigma!r}")
-        if not isinstance(words, str | None):
-            listed = list(words) if isinstance(words, Iterable) else [words]
-            if not all(isinstance(word, str) for word in listed):
-                raise ValueError(
-                    f"stop_words must be 'english', None or a list of str, not {words!r}"
-                )
-            words = sorted(listed)
-        return replace(
-            self,
-            n_features=checks.whole("n_features", self.n_features),
-            weighting=checks.choice("weighting", self.weighting, WEIGHTINGS),
-            solver=checks.choice("solver", self.solver, ITERATIONS),
-            max_iter=None if self.max_iter is None else checks.whole("max_iter", self.max_iter),
-            sigma=None if sigma is None else float(sigma),
-            tol=checks.positive("tol", self.tol),
-            stop_words=words,
-            max_vocabulary=checks.vocabulary(self.max_vocabulary),
-            threshold=checks.threshold(self.threshold),
-        )
-
-    def describe(self) -> dict[str, Any]:
-        saved = asdict(replace(self, tokenizer=None))
-        return {name: saved[name] for name in saved if name not in ("threshold", "tokenizer")}
-
-    @property
-    def iterations(self) -> int:
-        return self.max_iter or (MOST_ITERATIONS if self.sigma else ITERATIONS[self.solver])
-
-    def splitter(self) -> Tokenizer:
-        return Tokenizer(self.tokenizer, False, self.numbers).without(self.stop_words)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -92,10 +35,6 @@ class WeightedMaxEntModel(TextModel):
     features: Rows  # one line a term: the classes that list it, and what it adds to their scores
     fallback: np.ndarray  # float64 (n_classes,): the priors as scores, for rows with no feature
     objectives: list[np.ndarray]  # for each problem, after each iteration
-
-    @property
-    def n_fields(self) -> int:
-        return len(self.vocabularies)
 
     def scores(self, texts: Any, threads: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         """float64 (n_rows, n_classes), and whether each row had any listed word."""
@@ -117,13 +56,6 @@ class WeightedMaxEntModel(TextModel):
         scores, known = self.scores(texts, threads)
         return -np.logaddexp(0, -scores) if self.multilabel else log_softmax(scores), known
 
-    def choose(self, texts: Any, threshold: float | None, threads: int | None = None) -> Chosen:
-        """A row with no listed word gets no label, however common the label is."""
-        logs, known = self.posterior(texts, threads)
-        chosen = np.exp(logs, out=logs) >= self.least_probabilities(threshold)
-        rows, labels = np.nonzero(chosen & known[:, None])
-        return rows, labels, len(known)
-
     def feature_lists(self) -> list[dict[str, float]]:
         """For each class, its words and what each adds to its score, largest first."""
         names = [
@@ -139,8 +71,8 @@ class WeightedMaxEntModel(TextModel):
             found.append({names[lists.columns[at]]: float(lists.values[at]) for at in order})
         return found
 
-    def convergence_advice(self) -> str | None:
-        """What to tell the user, if some problem stopped short of its optimum under a prior."""
+    def advice(self) -> str | None:
+        """If some problem stopped short of its optimum under a prior."""
         if not self.notes.get("unconverged"):
             return None
         other = "use solver='lbfgs', " * (self.settings["solver"] != "lbfgs")

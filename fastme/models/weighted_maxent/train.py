@@ -1,4 +1,4 @@
-"""Training the weighted maximum entropy model of wmem.py."""
+"""Training the weighted maximum entropy model."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -7,23 +7,26 @@ from typing import Any
 import numpy as np
 
 from fastme.arrays import Rows, largest, offsets_of
-from fastme.data.reading import Intake
+from fastme.data.reading import InputSpec, read_training_set
 from fastme.data.training_set import TrainingSet
-from fastme.execution.progress import Progress
+from fastme.execution.job import Job
+from fastme.execution.progress import Progress, silent
 from fastme.execution.threads import Workers
 from fastme.features.class_counts import Members
 from fastme.features.class_sums import sum_by_class
 from fastme.features.counts import count_terms, first_columns, keep_columns
 from fastme.features.term_sets import capped
 from fastme.features.terms import Terms
+from fastme.feed import Targets
 from fastme.models.base import TextModel
 from fastme.models.warm_start import Classes, checked_start, columns_of, rows_behind, with_terms_of
 from fastme.models.weighted_maxent import _scores
-from fastme.models.weighted_maxent.model import Settings, WeightedMaxEntModel
-from fastme.solvers.primal import lines
-from fastme.solvers.primal import solve as primal
+from fastme.models.weighted_maxent.model import WeightedMaxEntModel
+from fastme.models.weighted_maxent.settings import Settings
+from fastme.solvers.primal import lines, solve as primal
+from fastme.solvers.primal.columns import columns_for
 from fastme.solvers.primal.objective import Objective
-from fastme.solvers.primal.sharded import ShardedObjective
+from fastme.text.tokenizer import Tokenizer
 
 MOST_SCORES = 1 << 28  # rows × exclusive classes of a whole corpus, held as dense float64
 RAREST = 1e-12  # the prior of a label that no row has
@@ -74,7 +77,7 @@ class Trainer:
         if start:
             self._take_up(start)
         n_columns = int(first_columns(self.vocabularies)[-1])
-        self.matrix = matrix = data.count(count_terms, self.vocabularies, n_columns)
+        matrix = data.count(count_terms, self.vocabularies, n_columns)
         data.free_tokens()
         self.rows = data.sets.rows if data.sets else np.arange(len(data), dtype=np.int32)
         self.labels = data.sets.labels if data.sets else data.labels
@@ -82,14 +85,8 @@ class Trainer:
         self.inside = count("classes", members=data.members, n_classes=self.n_classes)[0]
         one_class = Members(np.zeros(len(data), np.int32))
         self.totals = count("totals", members=one_class, n_classes=1)[0].term_totals(workers)
-        self.binary, self.sharded = settings.weighting != "count", not matrix.whole
         self.checkpoint = matrix.checkpoint
-        if matrix.whole:
-            counts = matrix.whole.rows
-            self.columns = lines.transpose(
-                replace(counts, values=lines.ONES) if self.binary else counts
-            )
-            del self.matrix
+        self.columns = columns_for(matrix, binary=settings.weighting != "count")
 
     def _take_up(self, start: WeightedMaxEntModel) -> None:
         if (start.settings["weighting"] == "count") != (self.settings.weighting == "count"):
@@ -122,8 +119,7 @@ class Trainer:
     ) -> tuple[np.ndarray, Objective]:
         """The words and the problem of classes with these lists of values and earlier weights."""
         words = np.unique(np.concatenate([own for own, _ in lists + earlier]))
-        if by_length and not self.sharded:  # which suits csrc/bundles.h
-            words = words[np.argsort(self.columns.sizes[words], kind="stable")]
+        words = self.columns.by_length(words) if by_length else words
         sigma, n_classes = self.settings.sigma, len(lists)
         variance = sigma and sigma**2 * (2 if n_classes == 2 else 1)  # with two, of a difference
         terms: dict[str, Any] = {
@@ -132,12 +128,9 @@ class Trainer:
             "mask": "observed",
             "base": _table(words, earlier) if any(len(own) for own, _ in earlier) else None,
         }
-        targets = labels, n_classes, self.weights
-        if self.sharded:
-            terms |= {"binary": self.binary, "name": f"{name}-steps"}
-            return words, ShardedObjective(self.matrix, words, *targets, **terms)
-        rows = lines.transpose(self.columns.take(words))
-        return words, Objective(rows, *targets, workers, **terms)
+        return words, self.columns.objective(
+            name, words, labels, n_classes, self.weights, workers, **terms
+        )
 
     def yes_no(self, label: int, workers: Workers) -> tuple[np.ndarray, Objective]:
         """The label's words and its problem."""
@@ -175,7 +168,7 @@ class Trainer:
         return fit
 
     def fit_labels(self, workers: Workers, progress: Progress) -> list[Solved]:
-        """Side by side, unless shards are. Threads that no label needs go to its passes."""
+        """Threads that no label needs go to its passes."""
         done = []
 
         def fit(label: int) -> Solved:
@@ -186,7 +179,7 @@ class Trainer:
             progress("fitting", len(done) / self.n_classes)
             return fitted
 
-        return (workers.fewer(1) if self.sharded else workers).map(fit, range(self.n_classes))
+        return self.columns.side_by_side(workers).map(fit, range(self.n_classes))
 
     def lists(self, fits: list[Solved]) -> Rows:
         """One line for each class, earlier or new: its words and their weights."""
@@ -207,22 +200,27 @@ class Trainer:
         )
 
 
-def intake(settings: Settings) -> Intake:
-    return Intake(settings, settings.splitter(), multilabel=True)
+def input_spec(settings: Settings) -> InputSpec:
+    tokenizer = Tokenizer(settings.tokenizer, False, settings.numbers).without(settings.stop_words)
+    return InputSpec(settings, tokenizer, multilabel=True)
 
 
-def train(
-    texts: Any, labels: Any, settings: Settings, *, start: TextModel | None = None, **run: Any
+def train_model(
+    texts: Any,
+    targets: Targets,
+    settings: Settings,
+    job: Job,
+    progress: Progress = silent,
+    *,
+    start: TextModel | None = None,
 ) -> WeightedMaxEntModel:
-    """`run` is as for `Intake.open`."""
-    settings = settings.checked()
-    with intake(settings).open(texts, labels, **run) as data:
-        if not (data.sets or data.large) and len(data) * len(data.classes) > MOST_SCORES:
-            raise ValueError(
-                f"{len(data):,} rows × {len(data.classes):,} classes is past this model's limit "
-                f"of {MOST_SCORES:,}; use the default model"
-            )
-        return data.fit(fit, settings, checked_start(start, WeightedMaxEntModel, data))
+    data = read_training_set(input_spec(settings), texts, targets, job, progress)
+    if not (data.sets or data.large) and len(data) * len(data.classes) > MOST_SCORES:
+        raise ValueError(
+            f"{len(data):,} rows × {len(data.classes):,} classes is past this model's limit "
+            f"of {MOST_SCORES:,}; use the default model"
+        )
+    return data.fit(fit, settings, checked_start(start, WeightedMaxEntModel, data))
 
 
 def fit(

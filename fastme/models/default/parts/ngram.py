@@ -1,109 +1,91 @@
-"""The default model with trigram language models added, where held-out rows show that they help."""
+"""Trigram language models, for texts of several fields, where held-out rows show that they help."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from fastme.arrays import log_softmax
-from fastme.data.folds import Folds
-from fastme.data.training_set import TrainingSet
+from fastme.data.token_batches import TEXTS_UP_TO_TOKENS
+from fastme.execution.job import Job
 from fastme.execution.threads import Workers
-from fastme.models.base import TextModel, prefixed, under
-from fastme.models.default.blend import best_mix, class_scores
-from fastme.models.default.model import LinearModel
-from fastme.models.ngram import model as ngram
-from fastme.store.container import Arrays
-from fastme.text.inputs import Fields, read_fields
+from fastme.feed import Targets
+from fastme.models import ngram
+from fastme.models.default.blend import Prior, class_scores
+from fastme.models.default.holdout import BlendPart, Fold
+from fastme.models.default.model import DefaultModel
+from fastme.models.explain.credits import Credits
+from fastme.models.explain.row import Row
+from fastme.store.container import Arrays, prefixed, under
+from fastme.text.inputs import Fields
 
 ORDER = 3
-FEWEST_ROWS = 100  # held out; fewer cannot show a gain
-USUAL, DEVIATIONS = np.array([1.0, 0.0]), np.array([0.3, 0.5])  # of the two models' weights
-LEAST_GAIN, LEAST_GAIN_A_ROW = 3.0, 0.003  # in nats of held-out log loss
+FEWEST_ROWS = 100  # scored; fewer cannot show a gain
 
 
-def ngram_scores(model: ngram.NgramModel, texts: Fields, workers: Workers) -> np.ndarray:
-    """Log-likelihoods over the root of the length, since a row's words are not independent."""
-    evidence, lengths = model.read(texts, workers)
-    return evidence.scores / np.sqrt(1 + lengths + evidence.unknown)[:, None]
+@dataclass
+class NgramScorer:
+    name = "ngram"
 
+    models: "ngram.NgramModel"
+    weight: float
 
-@dataclass(kw_only=True, eq=False)
-class LinearWithNgrams(TextModel):
-    kind = "linear+ngram"
+    def _damped(self, texts: Fields, workers: Workers) -> tuple[np.ndarray, np.ndarray]:
+        """Log-likelihoods, and the root of each row's length: its words are not independent."""
+        evidence, lengths = self.models.read(texts, workers)
+        return evidence.scores, np.sqrt(1 + lengths + evidence.unknown)
 
-    linear: LinearModel
-    ngrams: ngram.NgramModel
-    mix: list[float]
+    def scores(self, texts: Fields, workers: Workers) -> np.ndarray:
+        logs, damping = self._damped(texts, workers)
+        return self.weight * logs / damping[:, None]
 
-    @property
-    def n_fields(self) -> int:
-        return self.linear.n_fields
-
-    def posterior(self, texts: Any, threads: int | None) -> tuple[np.ndarray, np.ndarray]:
-        fields = read_fields(texts, self.tokenizer, self.n_fields, self.field_names)
-        linear, known = self.linear.posterior(fields, threads)
-        with Workers(threads) as workers:
-            both = self.mix[0] * linear + self.mix[1] * ngram_scores(self.ngrams, fields, workers)
-        return log_softmax(np.where(known[:, None], both, linear)), known
+    def credits(self, row: Row, contrast: np.ndarray) -> Credits:
+        damping = self._damped(row.texts, Workers(1))[1][0]
+        return ngram.likelihood(self.models, row, contrast).times(self.weight / damping)
 
     def describe(self) -> tuple[dict[str, Any], Arrays]:
-        (linear, linear_arrays), (ngrams, ngram_arrays) = (
-            self.linear.describe(),
-            self.ngrams.describe(),
-        )
-        saved = {
-            "linear": linear,
-            "ngrams": ngrams,
-            "ngram_header": self.ngrams.header(),
-            "mix": self.mix,
-        }
-        return saved, prefixed("linear", linear_arrays) | prefixed("ngrams", ngram_arrays)
-
-    @classmethod
-    def restore(cls, saved: dict[str, Any], arrays: Arrays, **common: Any) -> "LinearWithNgrams":
-        linear = LinearModel.restore(saved["linear"], under("linear", arrays), **common)
-        own = ngram.NgramModel.read_header(saved["ngram_header"], common["tokenizer"].split)
-        ngrams = ngram.NgramModel.restore(saved["ngrams"], under("ngrams", arrays), **own)
-        if (ngrams.n_fields, len(ngrams.classes)) != (linear.n_fields, len(linear.classes)):
-            raise ValueError("its two parts do not fit each other")
-        first, second = map(float, saved["mix"])
-        return cls(linear=linear, ngrams=ngrams, mix=[first, second], **common)
+        own, arrays = self.models.describe()
+        saved = {"ngrams": own, "ngram_header": self.models.header(), "mix": [1.0, self.weight]}
+        return saved, prefixed("ngrams", arrays)
 
 
-def add_ngrams(
-    linear: LinearModel, data: TrainingSet, folds: Folds, held_scores: np.ndarray, workers: Workers
-) -> TextModel:
-    """`held_scores` are the linear model's, on the rows that the rounds of `folds` score."""
-    texts, n_classes = data.texts, len(data.classes)
-    if texts is None or len(held_scores) < FEWEST_ROWS:
-        return linear
-    from fastme.models.ngram import train as ngram_training
+def restore(saved: dict[str, Any], arrays: Arrays, model: DefaultModel) -> NgramScorer:
+    common = ngram.NgramModel.read_header(saved["ngram_header"], model.tokenizer.split)
+    models = ngram.NgramModel.restore(saved["ngrams"], under("ngrams", arrays), **common)
+    if (models.n_fields, len(models.classes)) != (model.n_fields, len(model.classes)):
+        raise ValueError("its two parts do not fit each other")
+    factor, weight = map(float, saved["mix"])
+    if factor != 1:  # format 1 lets the linear part have a weight too
+        model.weights = model.weights.times(factor)
+    return NgramScorer(models, weight)
 
-    settings = ngram.Settings(order=ORDER, tokenizer=data.tokenizer.split)
 
-    def fit(rows: np.ndarray) -> ngram.NgramModel:
-        chosen = texts.take(rows), data.labels[rows], settings
-        return ngram_training.train(
-            *chosen, sample_weight=data.counted_weights[rows], threads=workers.threads
-        )
+class Part(BlendPart):
+    name, prior = "ngram", Prior(0, 0.5, least_gain=(3.0, 0.003))
 
-    parts = []
-    for held, scored, _ in folds.rounds(n_classes):
-        if len(scored):
-            parts.append(
-                (ngram_scores(fit(np.flatnonzero(~held)), texts.take(scored), workers), scored)
+    def applies(self) -> bool:
+        data, settings, training = self.data, self.settings, self.training
+        if not settings.generative or data.texts is None or len(data.texts) < 2:
+            return False
+        plain = not (training.expansion or settings.max_features or data.soft is not None)
+        scored = sum(len(rows) for _, rows, _ in training.folds.rounds(len(data.classes)))
+        small = training.n_tokens <= TEXTS_UP_TO_TOKENS
+        return training.dense and plain and small and scored >= FEWEST_ROWS
+
+    def _fit(self, rows: np.ndarray, weight: float) -> NgramScorer:
+        data = self.data
+        assert data.texts is not None
+        targets = Targets(data.labels[rows], self.training.folds.counted(data.weights)[rows])
+        settings = ngram.Settings(order=ORDER, tokenizer=data.tokenizer.split)
+        with Job(data.workers.threads) as job:
+            return NgramScorer(
+                ngram.train_model(data.texts.take(rows), targets, settings, job), weight
             )
-    added, rows = map(np.concatenate, zip(*parts, strict=True))
-    scores = np.stack([held_scores, class_scores(added, n_classes)]).astype(np.float32)
-    targets = n_classes, data.labels[rows], data.weights[rows]
-    mix, gain = best_mix(scores, *targets, np.ones(2), USUAL, np.diag(DEVIATIONS**-2))
-    if mix.min() <= 0 or gain < max(LEAST_GAIN, LEAST_GAIN_A_ROW * len(rows)):
-        return linear
-    shared = ("tokenizer", "classes", "field_names", "threshold", "settings", "notes")
-    return LinearWithNgrams(
-        linear=linear,
-        ngrams=fit(np.arange(len(data))),
-        mix=mix.tolist(),
-        **{name: getattr(linear, name) for name in shared},
-    )
+
+    def held_out_scores(self, fold: Fold) -> np.ndarray:
+        assert self.data.texts is not None
+        scorer, texts = self._fit(np.flatnonzero(~fold.held), 1), self.data.texts.take(fold.scored)
+        return class_scores(scorer.scores(texts, self.data.workers), fold.n_classes)
+
+    def finish(self, weight: float, fold: Fold) -> NgramScorer:
+        self.data.progress("fitting n-grams", 0.9)
+        return self._fit(np.arange(len(self.data)), weight)

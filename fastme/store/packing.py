@@ -8,11 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from fastme.arrays import aligned_zeros, offsets_of
+from fastme.arrays import aligned_zeros, offsets_of, stride_of
 from fastme.features.terms import Terms
-from fastme.models.base import prefixed, under
-from fastme.solvers.problem import stride_of
-from fastme.store.container import Arrays
+from fastme.store.container import Arrays, prefixed, under
 
 LONGEST_SHARED = 15  # bytes that a word takes from the one before
 MOST_DENSE_FLOATS = 1 << 26  # past it, the weights stay sparse in memory

@@ -1,0 +1,55 @@
+"""Solving a problem with some rows held out, and then with all, by the solver that suits it."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from fastme.solvers.dual import DualAscent
+from fastme.solvers.label_blocks import solve_labels
+from fastme.solvers.problem import Holdout, Paused, Problem
+from fastme.solvers.weights import DenseWeights
+
+MOST_DENSE_FLOATS = 1 << 28  # of the weights and duals; past it, classes are fitted one by one
+ALWAYS_DENSE_CLASSES = 64  # so few have dense weights whatever the number of terms
+SETTLED = 0.11  # a pass's gap, as a share of the first pass's, at which the passes stop
+MOST_PASSES = 10
+
+# The last argument is the weights to start from, which the solver may use up; None for zeros.
+Solver = Callable[[Problem, Holdout, np.ndarray | None], Paused]
+
+
+def pick_solver(dense_floats: int, n_classes: int, multilabel: bool) -> Solver:
+    too_large = dense_floats > MOST_DENSE_FLOATS and n_classes > ALWAYS_DENSE_CLASSES
+    return solve_labels if multilabel or too_large else solve_jointly
+
+
+def solve_jointly(problem: Problem, holdout: Holdout, start: np.ndarray | None) -> Paused:
+    """All classes in one softmax, with dense weights."""
+    held, name = holdout.held, f"{holdout.name}-dual"
+    solver = DualAscent(problem, problem.rows.workers, holdout.seed, None, name, start)
+
+    def on_round(done: float) -> None:
+        holdout.progress("solving", 0.85 - 0.4 * 0.6 ** (len(solver.passes) + done))
+
+    scores, kept = solver.resume(), solver.all_rows[~held]
+    while scores is None:
+        gap = solver.sweep(kept, on_round=on_round)[0]
+        if len(solver.passes) == MOST_PASSES or gap <= SETTLED * solver.passes[0][0]:
+            scores = solver.scores(holdout.scored)
+        solver.save(scores)
+
+    def finish(factor: float) -> DenseWeights:
+        if held.any():
+            solver.sweep(solver.all_rows[held])
+        solver.sweep(solver.all_rows)
+        values, bias = (
+            solver.weights[:-1],
+            np.float32(factor * problem.intercept) * solver.weights[-1],
+        )
+        scale = np.float32(factor)
+        solver.workers.map(
+            lambda s: np.multiply(values[s], scale, values[s]), solver.feature_blocks
+        )
+        return DenseWeights(values, bias, min(problem.n_classes, problem.stride))
+
+    return Paused(scores, finish)
