@@ -125,7 +125,7 @@ def test_short_texts_keep_the_terms_that_fit(monkeypatch):
 
     monkeypatch.setattr("fastme.models.default.shrink.FEW_TERMS", 0)
     short = n_terms()
-    monkeypatch.setattr("fastme.models.shrink.SHORT_TEXT_TOKENS", 1)
+    monkeypatch.setattr("fastme.models.default.shrink.SHORT_TEXT_TOKENS", 1)
     assert short > 2 * n_terms()
 
 
