@@ -29,6 +29,7 @@ class Targets:
     labels: Any = None  # an Arrow column, of lists if multi-label; None with `soft_labels`
     weights: np.ndarray | None = None  # a row of weight 0 is left out, and may have a null label
     soft_labels: dict[Any, np.ndarray] | None = None  # each class's share of each row
+    groups: Any = None  # a column of names; the rows of one name are held out together
 
 
 class Feed(ABC):

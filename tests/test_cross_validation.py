@@ -9,9 +9,9 @@ import pytest
 import fastme
 from bench.corpora import generate
 from fastme.cli import main
+from fastme.data.folds import assign_folds
 from fastme.evaluation import runs
 from fastme.evaluation.examples import Examples
-from fastme.evaluation.folds import assign_folds
 from fastme.text.tokenizer import Tokenizer
 
 TEXTS, LABELS = generate(300, 3, 40, 300)
@@ -20,7 +20,7 @@ TEXTS, LABELS = generate(300, 3, 40, 300)
 def test_folds_are_stratified_and_keep_copies_together():
     texts = [*TEXTS, *(f" {text.upper()}" for text in TEXTS[:50])]
     examples = Examples.read(texts, LABELS + LABELS[50:100], Tokenizer())
-    folds = assign_folds(examples, examples.originals(Tokenizer(), 1), 5, 0)
+    folds = assign_folds(examples.relatives(Tokenizer(), 1).related, examples.strata, 5, 0)
     assert (folds[300:] == folds[:50]).all()
     for label in set(LABELS):
         assert np.ptp(np.bincount(folds[:300][np.array(LABELS) == label])) <= 4

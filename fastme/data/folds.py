@@ -1,95 +1,139 @@
-"""Which training rows to hold out."""
+"""Cutting rows into folds: for cross-validation, for tuning and for a model's own holdout."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
-from fastme.arrays import cut
-from fastme.data import _fingerprints
-from fastme.execution.threads import Workers
+from fastme.arrays import offsets_of
+from fastme.data.relatives import Relatives, heads, sizes_of
 from fastme.features._class_counts import group
-from fastme.text.corpus import Corpus
 
-STRETCHES = 4
-CROSS_VALIDATE_BELOW_ROWS = 2000
+MOST_STRETCHES, STRETCH_ROWS = 4, 200  # of a class in one fold; its least length, if it has several
+# A run of rows stays whole if its class and the file have so many runs, and it holds at most this
+# share of its class. A holdout's is smaller: a class that lacks much would be fitted worse there
+# than in the final model, which would make that too unsure of itself.
+RUNS_A_CLASS, FEWEST_RUNS = 3, 100
+LONGEST_RUN, LONGEST_HELD_RUN = 1 / 2, 1 / 8
+WEAKEST_COHESION = 0, 1, 3, 8  # within a run; where a run is too long, the next is tried
+CROSS_VALIDATE_BELOW = 2000  # texts, or groups of them
 N_FOLDS = 4
 MOST_SCORES = 4e6  # held-out rows × classes
-MOST_COPIES_COUNTED = 10
 MOST_HELD = 50_000
-SHARD_TOKENS = 1 << 20
+MOST_COPIES_COUNTED = 10
 
 
-def fingerprints(corpora: list[Corpus], workers: Workers) -> np.ndarray:
-    """int64, one a row, equal for rows with the same words."""
-    prints = np.zeros(len(corpora[0]), np.int64)
+def assign_folds(units: np.ndarray, strata: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
+    """Each row's fold (int32). Every stratum (int32) is spread evenly, and a row goes where the
+    first of its unit does.
 
-    def mix_in(corpus: Corpus) -> None:
-        hashes = _fingerprints.word_hashes(corpus.words)
-        workers.map(
-            lambda s: _fingerprints.fingerprints(corpus, hashes, s.start, s.stop, prints),
-            cut(corpus.offsets, SHARD_TOKENS),
-        )
+    Neighbouring rows often come from one document, thread or day, and a random cut would put such
+    relatives on both sides. So a fold takes a few unbroken stretches of each stratum.
+    """
+    firsts = heads(units)
+    own = strata[firsts]
+    order, bounds = group(own, int(own.max()) + 1)
+    sizes, lengths = np.diff(bounds), np.bincount(strata[units])
+    pieces = np.minimum(
+        sizes, n_folds * (lengths // (n_folds * STRETCH_ROWS)).clip(1, MOST_STRETCHES)
+    )
+    shifts = np.random.default_rng(seed).integers(np.maximum(sizes, 1))
+    # Each stratum starts at the fold where the last one stopped, so small ones fill them evenly.
+    size, piece, shift, turn = (
+        np.repeat(a, sizes) for a in (sizes, pieces, shifts - bounds[:-1], offsets_of(pieces)[:-1])
+    )
+    turns = (np.arange(len(order)) + shift) % size * piece // size + turn
+    folds = np.empty(len(units), np.int32)
+    folds[firsts[order]] = turns % n_folds
+    return folds[units]
 
-    for corpus in corpora:
-        mix_in(corpus)
-    return prints
+
+def units_of(
+    relatives: Relatives, strata: np.ndarray, share: float = LONGEST_RUN, fewest: int = FEWEST_RUNS
+) -> np.ndarray:
+    """For each row, the first row (int32) of those that stay together: relatives, and runs of one
+    label or one subject if the file has at least the `fewest` such runs."""
+    related, firsts = relatives.related, heads(relatives.related)
+    strata, begins = strata[firsts], np.ones(len(firsts), bool)
+    longest = share * np.bincount(strata)
+    new_label = np.diff(strata, prepend=-1) != 0
+    cohesion = relatives.cohesion[firsts]
+    for weakest in WEAKEST_COHESION:
+        starts = np.flatnonzero(new_label | (cohesion < weakest))
+        if len(starts) >= fewest:
+            lengths, own = np.diff(starts, append=len(strata)), strata[starts]
+            whole = (lengths <= longest[own]) & (np.bincount(own) >= RUNS_A_CLASS)[own]
+            inside = np.repeat(whole, lengths)
+            inside[starts] = False
+            begins &= ~inside
+    units = np.empty(len(related), np.int32)
+    units[firsts] = np.maximum.accumulate(firsts * begins)
+    return units[related]
 
 
 class Folds:
-    """Gives each row a position in [0, 1); a fold is a range of positions.
+    """The rows that a fit holds out. The first row of each class, and its relatives, never are."""
 
-    Neighbouring rows often come from one document, thread or day, and a random split would put
-    such relatives on both sides and overstate the accuracy. So a fold is a few unbroken stretches
-    of each class. Identical texts share a position, and each class's first text is in no fold.
-    `copies` says how many rows have each row's text.
-    """
-
-    def __init__(self, prints: np.ndarray, labels: np.ndarray, n_classes: int, seed: int) -> None:
-        firsts = _fingerprints.first_rows(prints)
-        self.original = firsts == np.arange(len(labels), dtype=np.int32)
-        originals = np.flatnonzero(self.original)
-        self.n_texts, self.copies = len(originals), np.bincount(firsts).astype(np.int32)[firsts]
-        order, bounds = group(labels[originals], n_classes)
-        order, sizes = originals[order], np.diff(bounds)
-        shifts = np.random.default_rng(seed).random(n_classes)
-        steps = STRETCHES / np.maximum(sizes, 2 * STRETCHES + 1)
-        turns = np.arange(len(order)) * np.repeat(steps, sizes)
-        turns += np.repeat(shifts - bounds[:-1] * steps, sizes)
-        positions = np.empty(len(labels), np.float32)
-        positions[order] = turns - np.floor(turns)
-        order, bounds = group(labels, n_classes)
-        positions[firsts[order[bounds[:-1][np.diff(bounds) > 0]]]] = np.nan
-        self.positions = positions[firsts]
+    def __init__(self, relatives: Relatives, labels: np.ndarray, n_classes: int, seed: int) -> None:
+        self.relatives, self.labels, self.n_classes, self.seed = relatives, labels, n_classes, seed
+        self.units = units_of(relatives, labels, LONGEST_HELD_RUN)
+        self.original = relatives.near_copies == np.arange(len(labels), dtype=np.int32)
 
     def counted(self, weights: np.ndarray) -> np.ndarray:
         """The rows' weights for term statistics, which one much-repeated text must not swamp."""
-        if self.copies.max() <= MOST_COPIES_COUNTED:
+        copies = sizes_of(self.relatives.copies)
+        if copies.max() <= MOST_COPIES_COUNTED:
             return weights
-        return weights * np.minimum(1, MOST_COPIES_COUNTED / self.copies)
+        return weights * np.minimum(1, MOST_COPIES_COUNTED / copies)
 
-    def held(self, low: float, high: float) -> np.ndarray:
-        """bool, one a row."""
-        return (self.positions >= low) & (self.positions < high)
+    def cut(self, n_folds: int) -> np.ndarray:
+        """Each row's fold, or −1."""
+        related, first = self.units, np.zeros(self.n_classes, np.int32) - 1
+        first[self.labels[::-1]] = related[::-1]
+        folds, stays = (
+            assign_folds(self.units, self.labels, n_folds, self.seed),
+            np.zeros(len(related), bool),
+        )
+        stays[first[first >= 0]] = True
+        return np.where(stays[related], -1, folds)
 
-    def last_held(self, n_classes: int) -> np.ndarray:
-        """The rows that the last of the `rounds` holds out."""
-        return self.held(*self._ranges(n_classes)[-1])
-
-    def rounds(self, n_classes: int) -> Iterator[tuple[np.ndarray, np.ndarray, bool]]:
-        """The fits to make, as (rows held out, rows to score, whether this fit is the model).
+    @cached_property
+    def held(self) -> list[np.ndarray]:
+        """For each fit to make, the rows (bool) that it holds out. The last fit is the model.
 
         A small corpus is cross-validated and then fitted whole. A larger one has one holdout, big
-        enough to fit a few weights. The rows to score (int32) hold each text once.
+        enough to fit a few weights.
         """
-        ranges = self._ranges(n_classes)
-        for low, high in ranges:
-            held = self.held(low, high)
-            scored = np.flatnonzero(held & self.original).astype(np.int32)
-            yield held, scored, (low, high) == ranges[-1]
+        n_texts, most = int(self.original.sum()), min(MOST_HELD, MOST_SCORES / self.n_classes)
+        if len(heads(self.relatives.related)) < CROSS_VALIDATE_BELOW and n_texts <= most:
+            folds = self.cut(N_FOLDS)
+            return [folds == fold for fold in range(N_FOLDS + 1)]
+        most = min(most, max(3000, 0.04 * n_texts))
+        return [self.cut(max(8, int(np.ceil(n_texts / most)))) == 0]
 
-    def _ranges(self, n_classes: int) -> list[tuple[float, float]]:
-        n_rows = self.n_texts
-        if n_rows < CROSS_VALIDATE_BELOW_ROWS and n_rows * n_classes <= MOST_SCORES:
-            return [*((i / N_FOLDS, (i + 1) / N_FOLDS) for i in range(N_FOLDS)), (0, 0)]
-        most = min(MOST_HELD, MOST_SCORES / n_classes)
-        return [(0, min(0.12, max(3000 / n_rows, 0.04), most / n_rows))]
+    def scored(self, held: np.ndarray) -> np.ndarray:
+        """The held rows (int32) to score: one of each set of near-copies, and not too many."""
+        rows = np.flatnonzero(held & self.original).astype(np.int32)
+        return rows[
+            :: 1 + int(len(rows) // (2 * min(MOST_HELD, MOST_SCORES / self.n_classes)))
+        ].copy()
+
+    def rounds(self) -> Iterator[tuple[np.ndarray, np.ndarray, bool]]:
+        """For each fit: the rows held out, those to score, and whether it is the model."""
+        return ((held, self.scored(held), held is self.held[-1]) for held in self.held)
+
+
+def design_effect(residuals: np.ndarray, strata: np.ndarray, units: np.ndarray) -> float:
+    """How many of these rows carry the evidence of one independent row (Kish 1965); at least 1.
+
+    It is the variance of the residuals' sum if the rows of a unit, or neighbours in a stratum,
+    err together, over that if they do not. The rows are in their file's order.
+    """
+    residuals = residuals - residuals.mean()
+    if not (alone := residuals @ residuals):
+        return 1.0
+    sums = np.bincount(units, residuals)
+    residuals -= (np.bincount(strata, residuals) / np.bincount(strata).clip(1))[strata]
+    ordered, length = residuals[np.argsort(strata, kind="stable")], int(len(strata) ** 0.5)
+    stretches = np.add.reduceat(ordered, np.arange(0, len(ordered), length))
+    return max(1.0, sums @ sums / alone, stretches @ stretches / alone)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fastme.data.relatives import encode_groups
 from fastme.data.targets import read_labelling
 from fastme.data.token_batches import TokenBatch, TokenBatches, checksum
 from fastme.data.training_set import BYTES_A_TOKEN, TrainingSet
@@ -95,6 +96,8 @@ def _labelled(
         raise ValueError(f"there are {n_rows:,} rows; the limit is {MOST_ROWS:,}")
     given = targets.labels, targets.soft_labels, targets.weights, spec.class_weight
     labelling, kept = read_labelling(n_rows, *given, spec.multilabel, spec.partial)
+    groups = encode_groups(targets.groups, n_rows)
+    labelling.groups = groups if groups is None or kept is None else groups[kept]
     return TrainingSet(
         **vars(labelling),
         tokenizer=spec.tokenizer,
@@ -123,7 +126,7 @@ def _identify(spec: InputSpec, data: TrainingSet) -> None:
     if not data.checkpoint.begun:
         tokens = data.batches.checksums if data.batches else checksum(TokenBatch.of(data.corpora))
         data.checkpoint.begin([_identity(spec), tokens])
-    arrays = [np.ascontiguousarray(a) for a in (data.labels, data.weights, data.soft)]
+    arrays = [np.ascontiguousarray(a) for a in (data.labels, data.weights, data.soft, data.groups)]
     data.checkpoint.confirm("targets", [data.classes.tolist(), checksum([arrays, data.sets])])
 
 
@@ -141,5 +144,6 @@ def _weighted_rows(batches: TokenBatches, targets: Targets) -> tuple[TokenBatche
         return batches, targets
     rows = np.flatnonzero(weights)
     labels = None if labels is None else labels.take(rows)
+    groups = None if targets.groups is None else targets.groups.take(rows)
     soft = soft and {name: shares[rows] for name, shares in soft.items()}
-    return batches.take(rows), Targets(labels, weights[rows], soft)
+    return batches.take(rows), Targets(labels, weights[rows], soft, groups)

@@ -20,6 +20,7 @@ class Labelling:
     weights: np.ndarray  # float64 (n_rows,): sample weight times class weight, all positive
     sets: LabelSets | None = None  # multi-label targets, in which case `labels` is all zero
     soft: np.ndarray | None = None  # float32 (n_rows, n_classes); `labels` has each row's largest
+    groups: np.ndarray | None = None  # int64 (n_rows,): the user's, as codes
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -46,6 +47,7 @@ class Labelling:
             weights=self.weights[rows],
             sets=self.sets and self.sets.take(rows, keep_classes=True),
             soft=None if self.soft is None else self.soft[rows],
+            groups=None if self.groups is None else self.groups[rows],
         )
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastme.arrays import cut, offsets_of
-from fastme.data.folds import fingerprints
+from fastme.data.relatives import BINS, Signatures
 from fastme.execution.job import Handle, Job
 from fastme.execution.spill_files import flatten
 from fastme.execution.threads import Workers
@@ -83,7 +83,7 @@ class _Scan:
     ) -> tuple[TokenBatch, BatchSummary]:
         batch = TokenBatch.of(corpora)
         lengths = np.diff(np.sum([corpus.offsets for corpus in corpora], 0)).astype(np.int32)
-        prints = fingerprints(corpora, workers)
+        prints = Signatures.of(corpora, workers, sketched=False).prints
         return batch, BatchSummary(
             lengths, prints, checksum(batch) if self.checksums else 0, batch_labels, len(corpora)
         )
@@ -188,11 +188,25 @@ class TokenBatches:
             if len(own)
         ]
 
+    def sketches(self, job: Job) -> np.ndarray:
+        """Of the rows in use. They take a pass, since few trainers need them, and not for long."""
+        found, first = np.empty((len(self.lengths), BINS), np.uint32), 0
+        for own in job.shard_workers.stream(
+            lambda pair: job.call(_sketches, *pair), self.located()
+        ):
+            found[first : (first := first + len(own))] = own
+        return found
+
     def trimmed(self, name: str, job: Job) -> list[Handle]:
         """Handles of batches that hold just the rows in use."""
         located = self.located()
         kept = iter(job.keep(name, _rows_of, [pair for pair in located if pair[1] is not None]))
         return [handle if rows is None else next(kept)[0] for handle, rows in located]
+
+
+def _sketches(workers: Workers, batch: TokenBatch, rows: np.ndarray | None) -> Any:
+    found = Signatures.of(batch.corpora(), workers)
+    return (found if rows is None else found.take(rows)).sketches
 
 
 def _rows_of(workers: Workers, batch: TokenBatch, rows: np.ndarray) -> tuple[TokenBatch, None]:

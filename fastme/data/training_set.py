@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from fastme.arrays import Rows
-from fastme.data.folds import Folds, fingerprints
+from fastme.data.folds import Folds
+from fastme.data.relatives import Relatives, Signatures
+from fastme.data.seen import SeenRows
 from fastme.data.targets import Labelling
 from fastme.data.token_batches import TokenBatch, TokenBatches, sample_rows
 from fastme.execution import budget
@@ -43,6 +45,7 @@ class TrainingSet(Labelling):
     batches: TokenBatches | None = None
     max_terms: int = 2**31 - 2  # of all fields together; a sample keeps that of its corpus
     texts: Fields | None = None
+    signatures: Signatures | None = None  # set by `fit`; with sketches only beside `corpora`
     columns: dict[str, Any] | None = None  # of the files it was read from
     progress: Progress = silent
 
@@ -92,19 +95,28 @@ class TrainingSet(Labelling):
         return self.workers.checkpoint if isinstance(self.workers, Job) else Checkpoint()
 
     def folds(self, seed: int) -> Folds:
-        prints = self.batches.prints if self.batches else fingerprints(self.corpora, self.workers)
-        return Folds(prints, self.labels, len(self.classes), seed)
+        if self.batches:
+            signatures = Signatures(self.batches.prints, self.batches.sketches(self.job))
+        else:
+            signatures = self.signatures or Signatures.of(self.corpora, self.workers)
+        return Folds(Relatives.of(signatures, self.groups), self.labels, len(self.classes), seed)
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(super().take(rows), signatures=None)
+
+    def stamp(self, model: Any) -> None:
+        """Records in a model what it was trained on."""
+        assert self.signatures
+        model.notes |= {"rows": len(self)} | ({"columns": self.columns} if self.columns else {})
+        model.seen = SeenRows.of(self.signatures.prints, model.seen)
 
     def fit(self, trainer: Callable[..., R], *args: Any) -> R:
         """The model `trainer(data, *args)`. There, the data has `batches` only if it is large."""
         if self.batches and not self.large:
             batches, self.batches = self.batches, None
-            model: Any = self._gathered("rows", batches, self, trainer, args)
+            model = self._gathered("rows", batches, self, _stamped, (trainer, *args))
         else:
-            model = trainer(self, *args)
-        model.notes["rows"] = len(self)
-        if self.columns:
-            model.notes["columns"] = self.columns
+            model = _stamped(self, trainer, *args)
         self.progress("done", 1)
         return model
 
@@ -186,6 +198,16 @@ class TrainingSet(Labelling):
 
     def free_tokens(self) -> None:
         self.corpora, self.batches = [], None
+        self.signatures = self.signatures and Signatures(self.signatures.prints, None)
+
+
+def _stamped(data: TrainingSet, trainer: Callable[..., R], *args: Any) -> R:
+    if data.batches:
+        data.signatures = Signatures(data.batches.prints, None)
+    else:
+        data.signatures = Signatures.of(data.corpora, data.workers)
+    data.stamp(model := trainer(data, *args))
+    return model
 
 
 def _on_joined(

@@ -1,27 +1,32 @@
 """The classifiers' methods for evaluation and routing."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.base import clone
 
 from fastme import checks
+from fastme.data.relatives import encode_groups
 from fastme.evaluation import routing, runs
 from fastme.evaluation.examples import Examples
 from fastme.evaluation.result import Evaluation
-from fastme.feed import Feed
+from fastme.feed import Feed, Targets
 from fastme.models.base import TextModel
 from fastme.text.tokenizer import Split, Tokenizer
 
 
-def _read(X: Any, y: Any, reader: TextModel | Tokenizer) -> tuple[Examples, np.ndarray | None]:
+def _read(
+    X: Any, y: Any, groups: Any, reader: TextModel | Tokenizer
+) -> tuple[Examples, np.ndarray | None]:
     """The examples, and the weights that their files give them."""
     if not isinstance(X, Feed):
-        return Examples.read(X, y, reader), None
+        examples = Examples.read(X, y, reader)
+        return replace(examples, groups=encode_groups(groups, len(examples))), None
     from fastme.evaluation.labelled import LabelledFiles
     from fastme.io.reading.files import Files
 
-    if y is not None or not isinstance(X, Files):
+    if y is not None or groups is not None or not isinstance(X, Files):
         raise TypeError("pass either texts and their labels, or fastme.Files alone")
     rows = LabelledFiles.read(X, reader.multilabel if isinstance(reader, TextModel) else None)
     return rows.examples(reader), rows.weights
@@ -37,7 +42,8 @@ def _texts(given: Any) -> Any:
 
 
 class MeasuringMixin:
-    """In each method, X and y are what `fit` takes, and `out_of_scope` is texts of no class."""
+    """In each method, X, y and `groups` are what `fit` takes, and `out_of_scope` is texts
+    of no class."""
 
     threshold: float | None
     tokenizer: Split
@@ -47,21 +53,30 @@ class MeasuringMixin:
 
         def _fitted(self) -> TextModel: ...
 
-    def evaluate(self, X: Any, y: Any = None, out_of_scope: Any = None) -> Evaluation:
+    def evaluate(
+        self, X: Any, y: Any = None, out_of_scope: Any = None, *, groups: Any = None
+    ) -> Evaluation:
         """Measures the fitted model on rows that it was not trained on."""
         model = self._fitted()
-        return runs.evaluate(model, _read(X, y, model)[0], _texts(out_of_scope), self.n_jobs)
+        return runs.evaluate(
+            model, _read(X, y, groups, model)[0], _texts(out_of_scope), self.n_jobs
+        )
 
     def cross_validate(
-        self, X: Any, y: Any = None, folds: int = 5, out_of_scope: Any = None
+        self, X: Any, y: Any = None, folds: int = 5, out_of_scope: Any = None, *, groups: Any = None
     ) -> Evaluation:
         """Measures these settings by training copies. This estimator is left as it is."""
         tokenizer = Tokenizer(self.tokenizer)
-        examples, weights = _read(X, y, tokenizer)
+        examples, weights = _read(X, y, groups, tokenizer)
 
         def fit(rows: np.ndarray) -> TextModel:
-            texts, labels = examples.fields.take(rows), examples.targets(rows)
-            return clone(self).fit(texts, labels, None if weights is None else weights[rows]).model_
+            own = (
+                None if column is None else column[rows]
+                for column in (weights, None, examples.groups)
+            )
+            copy = clone(self)
+            copy._train(examples.fields.take(rows), Targets(examples.targets(rows), *own))
+            return copy.model_
 
         seed = checks.seed("random_state", getattr(self, "random_state", 0))
         return runs.cross_validate(
@@ -69,16 +84,21 @@ class MeasuringMixin:
         )
 
     def choose_threshold(
-        self, X: Any, y: Any = None, precision: float = 0.95, out_of_scope: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        precision: float = 0.95,
+        out_of_scope: Any = None,
+        *,
+        groups: Any = None,
     ) -> Any:
         """Sets `threshold` so that, with 95% confidence, that share of answers to new rows is
-        right. Returns the estimator. The model must not have been trained on these rows; all or
-        most of its training rows are refused, but a small part of them cannot be recognised.
+        right. Returns the estimator. Rows that the model was trained on are refused.
 
         If no threshold will do, a ValueError says what can be reached, and nothing changes.
         """
         model, precision = self._fitted(), routing.check_precision(precision)
-        examples = _read(X, y, model)[0]
+        examples = _read(X, y, groups, model)[0]
         result = runs.evaluate(model, examples, _texts(out_of_scope), self.n_jobs, explained=False)
         routing.install(model, result.routing(precision))
         self.threshold = model.threshold

@@ -64,9 +64,12 @@ class MixtureClassifier(GenerativeClassifier):
         y: Any = None,
         sample_weight: Any = None,
         validation: tuple[Any, Any] | None = None,
+        *,
+        groups: Any = None,
     ) -> "MixtureClassifier":
-        """`validation`, a tuple (texts, labels), is scored after each step and decides "auto"."""
-        self._train(X, Targets(y, sample_weight), validation=validation)
+        """`validation`, a tuple (texts, labels), is scored after each step and decides "auto".
+        Without it, "auto" holds rows out, each of the `groups` on one side."""
+        self._train(X, Targets(y, sample_weight, None, groups), validation=validation)
         return self
 
     @property

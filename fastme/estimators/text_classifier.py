@@ -106,14 +106,16 @@ class TextClassifier(TextClassifierBase):
         unlabeled: Any = None,
         *,
         soft_labels: Any = None,
+        groups: Any = None,
     ) -> "TextClassifier":
         """X is a list, iterator, array or column of texts; tuples or a frame hold fields.
 
         X may also be `fastme.Files`, which hold their own labels.
         `unlabeled` is more texts like X, to learn which words occur together.
         `soft_labels`, in place of y, maps each class to its probability in every row.
+        `groups` names each row's document, thread or customer, whose rows are held out together.
         """
-        self._train(X, Targets(y, sample_weight, soft_labels), unlabeled=unlabeled)
+        self._train(X, Targets(y, sample_weight, soft_labels, groups), unlabeled=unlabeled)
         return self
 
     @property

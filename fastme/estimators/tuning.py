@@ -23,6 +23,7 @@ def tune(
     validation: Any = None,
     sample_weight: Any = None,
     soft_labels: Any = None,
+    groups: Any = None,
     clock: Clock = time.monotonic,
     **params: Any,
 ) -> TextClassifier:
@@ -32,7 +33,7 @@ def tune(
 
     Parameters
     ----------
-    texts, labels, sample_weight, soft_labels
+    texts, labels, sample_weight, soft_labels, groups
         As for `TextClassifier.fit`.
     seconds : float
         The budget, from reading the texts to the final fit. Too few for one fit is a ValueError.
@@ -58,7 +59,7 @@ def tune(
     with classifier._open_job() as job, training_bar(bool(own["verbose"])) as bar:
         model, result = search.tune(
             texts,
-            Targets(labels, sample_weight, soft_labels),
+            Targets(labels, sample_weight, soft_labels, groups),
             settings,
             job,
             seconds=seconds,

@@ -1,7 +1,7 @@
 """Texts with their true labels, in a form that can be scored in parts and quoted by row."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +16,7 @@ from fastme.data.label_sets import (
     is_multilabel,
 )
 from fastme.data.labels import encode_labels
+from fastme.data.relatives import Relatives, Signatures
 from fastme.execution.threads import Workers
 from fastme.models.base import TextModel
 from fastme.text.corpus import scan
@@ -36,7 +37,8 @@ class Examples:
     truth: LabelSets
     multilabel: bool
     locate: Callable[[int], dict[str, Any]] = position  # a row's number, and perhaps its file
-    _originals: list[tuple[Tokenizer, np.ndarray]] = field(default_factory=list)
+    groups: np.ndarray | None = None  # the user's, as codes
+    _signatures: tuple[Tokenizer, Signatures] | None = None
 
     def __len__(self) -> int:
         return len(self.fields[0])
@@ -142,21 +144,26 @@ class Examples:
             return start, end
         return sum(map(len, value[:start])) + start, sum(map(len, value[:end])) + end - 1
 
-    def originals(self, tokenizer: Tokenizer, threads: int | None) -> np.ndarray:
-        """For each row, the first row that has the same tokens in every field."""
-        for used, found in self._originals:
-            if used == tokenizer:
-                return found
-        firsts = np.zeros(len(self), np.int64)
-        for texts in self.fields:
+    def signatures(self, tokenizer: Tokenizer, threads: int | None) -> Signatures:
+        if not self._signatures or self._signatures[0] != tokenizer:
             with Workers(threads) as workers:
-                corpus = scan(texts, tokenizer, workers, sort=False)
-            ids, bounds = corpus.ids.tobytes(), (corpus.offsets * corpus.ids.itemsize).tolist()
-            seen: dict[tuple[int, bytes], int] = {}
-            rows = enumerate(zip(firsts.tolist(), bounds, bounds[1:], strict=False))
-            firsts = np.array([seen.setdefault((g, ids[a:b]), row) for row, (g, a, b) in rows])
-        self._originals.append((tokenizer, firsts))
-        return firsts
+                corpora = [scan(texts, tokenizer, workers, sort=False) for texts in self.fields]
+                self._signatures = tokenizer, Signatures.of(corpora, workers)
+        return self._signatures[1]
+
+    def relatives(self, tokenizer: Tokenizer, threads: int | None) -> Relatives:
+        return Relatives.of(self.signatures(tokenizer, threads), self.groups)
+
+    @cached_property
+    def strata(self) -> np.ndarray:
+        """int32: each row's class; of several labels, the rarest."""
+        truth, n_classes = self.truth, len(self.classes)
+        rarity = np.argsort(
+            np.argsort(np.bincount(truth.labels, minlength=n_classes), kind="stable")
+        )
+        strata = np.full(len(self), n_classes, np.int32)
+        np.minimum.at(strata, truth.rows, rarity[truth.labels].astype(np.int32))
+        return strata
 
 
 def _readable(value: Any) -> str:

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from fastme.evaluation import review
-from fastme.evaluation.overlap import was_trained_on
+from fastme.evaluation.overlap import training_share
 from fastme.evaluation.routing import Curve
 from fastme.evaluation.scores import Scores
 from fastme.evaluation.summary import summarize
@@ -30,6 +30,8 @@ class Findings:
     def summary(self) -> dict[str, Any]:
         """Every figure, as JSON values."""
         summary = summarize(self.scores) | {"threshold": self.threshold}
+        if self.trained_on:
+            summary["training_rows"] = self.trained_on
         if self.outside:
             summary["out_of_scope_rows"] = len(self.outside.examples)
             summary["out_of_scope_accepted"] = float(self.outside.answered.mean())
@@ -40,9 +42,13 @@ class Findings:
     @cached_property
     def curve(self) -> Curve:
         curve = Curve.measure(self.scores, self.outside, self.tokenizer, self.threads)
-        if self.model:
-            curve.trained_on = was_trained_on(self.model, self.scores.examples.fields, self.threads)
+        curve.trained_on = self.trained_on
         return curve
+
+    @cached_property
+    def trained_on(self) -> float:
+        """About what share of the rows the model was trained on; 0 if none is recognised."""
+        return training_share(self.model, self.scores.examples, self.threads) if self.model else 0.0
 
     def routing(self, precision: float) -> dict[str, Any]:
         """The threshold for a wanted precision, with what was measured; or a ValueError."""
@@ -52,7 +58,9 @@ class Findings:
     def conflicts(self) -> list[list[dict[str, Any]]]:
         """Groups of rows that have the same text and different labels."""
         examples = self.scores.examples
-        groups = review.conflicting_rows(examples, examples.originals(self.tokenizer, self.threads))
+        groups = review.conflicting_rows(
+            examples, examples.relatives(self.tokenizer, self.threads).copies
+        )
         return [list(map(self.entry, rows)) for rows in groups]
 
     @cached_property

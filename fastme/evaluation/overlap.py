@@ -1,12 +1,14 @@
-"""Telling from a model's words that some rows are the ones it was trained on.
+"""Telling that some rows are ones that a model was trained on.
 
-New rows lack many of a model's rare words; its training rows lack none. If f1 of its words occur
-once in new rows and f2 twice, then at least f1² / (2 f2) are expected to be absent, whatever the
-words' frequencies (Chao's bound, from the Cauchy-Schwarz inequality).
+A model with no record of its rows (`seen`), or too small a one, is judged by its words. New rows
+lack many of its rare words; its training rows lack none. If f1 of its words occur once in new rows
+and f2 twice, then at least f1² / (2 f2) are expected to be absent, whatever the words' frequencies
+(Chao's bound, from the Cauchy-Schwarz inequality).
 """
 
 import numpy as np
 
+from fastme.evaluation.examples import Examples
 from fastme.execution.threads import Workers
 from fastme.models.base import TextModel
 from fastme.text._scan import Lexicon
@@ -15,10 +17,26 @@ from fastme.text.inputs import Fields
 
 MARGIN = 4  # far outside chance, even though rare words come in clusters
 SLACK = 8  # words
+ENOUGH_BITS = 1 << 13
 
 
-def was_trained_on(model: TextModel, fields: Fields, threads: int | None) -> bool:
-    """False proves nothing: a small part of the training rows looks like new rows."""
+def training_share(model: TextModel, examples: Examples, threads: int | None) -> float:
+    """About what share of the examples; 0 if none is recognised."""
+    if seen := model.seen:
+        share = seen.share_among(examples.signatures(model.tokenizer, threads).prints)
+        if share or 8 * len(seen.bits) >= min(seen.n_bits, ENOUGH_BITS):
+            return share
+    return float(_has_all_rare_words(model, examples.fields, threads))
+
+
+def warning(share: float) -> str:
+    return (
+        f"about {share:.0%} of these rows are the model's training rows, so the figures are too "
+        "good; use other rows, or cross-validate"
+    )
+
+
+def _has_all_rare_words(model: TextModel, fields: Fields, threads: int | None) -> bool:
     words = Lexicon()
     for terms in model.vocabularies:
         words.find(terms.words, add=True)

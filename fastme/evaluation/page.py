@@ -7,6 +7,7 @@ from fastme.evaluation import charts
 from fastme.evaluation.counts import percent
 from fastme.evaluation.findings import SHOWN_MISTAKES, Findings
 from fastme.evaluation.markup import Markup, highlighted, join, name, short, table, tag
+from fastme.evaluation.overlap import warning
 from fastme.evaluation.review import label_text, place_text
 from fastme.evaluation.routing import check_precision
 
@@ -47,6 +48,11 @@ def render(result: Findings, precision: float, title: str) -> str:
         tag("p.brand", "fastme report"),
         tag("h1", short(title)),
         tag("p.note", " · ".join(facts)),
+        *(
+            [tag("p", tag("strong", f"Warning: {warning(result.trained_on)}."))]
+            if result.trained_on
+            else []
+        ),
         tag("nav", *(tag("a", key, href=f"#{anchor}") for key, anchor in anchors.items())),
     )
     body = (tag("section", tag("h2", n), part, id=anchors[n]) for n, part in sections.items())

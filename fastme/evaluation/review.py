@@ -9,7 +9,7 @@ import numpy as np
 from fastme.evaluation.examples import Examples
 from fastme.evaluation.scores import Scores
 
-LEAST_MARGIN = 0.6  # by which another class must beat the given one
+WRONG_LABELS = 0.08  # the share that is presumed, under which a listed label is likelier wrong
 SURE = 0.9  # of a label that a multi-label row lacks
 UNLIKELY = 0.01  # of a label that it has, if the model usually finds that label
 _CELL_CHARACTERS = 16_000  # a workbook holds 32,767 UTF-16 units
@@ -44,9 +44,11 @@ def suspect_rows(scores: Scores) -> list[tuple[int, str, int, float]]:
         found += [(truth.rows[i], "remove", truth.labels[i], scores.true_score[i]) for i in pairs]
         found.sort(key=lambda suspect: min(suspect[3], 1 - suspect[3]))
     else:
-        margins = scores.rival_score - scores.true_score
-        rows = np.flatnonzero(scores.known & scores.learnt & (margins >= LEAST_MARGIN))
-        rows = rows[np.argsort(-margins[rows], kind="stable")]
+        # A wrong label is any of the other classes, and a right one follows the probabilities.
+        wrong = WRONG_LABELS * (1 - scores.true_score) / max(1, len(scores.classes) - 1)
+        odds = wrong / ((1 - WRONG_LABELS) * scores.true_score).clip(1e-300)
+        rows = np.flatnonzero(scores.known & scores.learnt & (odds >= 1))
+        rows = rows[np.argsort(-odds[rows], kind="stable")]
         found = [(r, "change to", scores.rival[r], scores.rival_score[r]) for r in rows]
     return [(int(row), remedy, int(label), float(p)) for row, remedy, label, p in found]
 

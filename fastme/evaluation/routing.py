@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from fastme.data.folds import design_effect, units_of
+from fastme.data.relatives import sizes_of
 from fastme.evaluation.counts import percent, ratio
 from fastme.evaluation.scores import Scores
 from fastme.models.base import TextModel
@@ -18,6 +20,7 @@ from fastme.text.tokenizer import Tokenizer
 
 RISK = 0.025  # of one bound: half of 5%, because the best of many thresholds is taken
 N_THRESHOLDS = 400
+N_EFFECTS = 12  # thresholds at which the design effect is measured; it is interpolated between
 
 
 def check_precision(value: Any) -> float:
@@ -38,8 +41,8 @@ class Curve:
     let_in: np.ndarray  # out-of-scope rows that get an answer
     n_rows: int
     n_outside: int
-    most_evidence: float  # the answers with no threshold, identical texts counted once
-    trained_on: bool = False  # the model has learnt these rows, so they show nothing
+    most_evidence: float  # the answers with no threshold, near-copies counted once
+    trained_on: float = 0  # the share of the rows that the model has learnt
 
     @classmethod
     def measure(
@@ -58,15 +61,18 @@ class Curve:
 
         answers, hits, texts, text_hits = np.zeros((4, len(thresholds)))
         for part, (rows, scores, right) in zip(parts, found, strict=True):
-            originals = part.examples.originals(tokenizer, threads)
-            share = 1 / np.bincount(originals)[originals[rows]]
+            relatives = part.examples.relatives(tokenizer, threads)
+            share = 1 / sizes_of(relatives.near_copies)[rows]
+            if part is inside:
+                where = rows, part.examples.strata, units_of(relatives, part.examples.strata)
+                effect = _design_effects(thresholds, scores, right, share, *where)
             answers += passing(scores)
             hits += passing(scores[right])
             texts += passing(scores, share)
             text_hits += passing(scores, share * right)
         # Copies of a text are no new evidence, but a much-repeated mistake still costs each time.
         precision = ratio(hits, answers)
-        sure = np.minimum(precision * texts, text_hits)
+        sure, texts = np.minimum(precision * texts, text_hits) / effect, texts / effect
         answered = [ratio(passing(p.confidence[p.known]), p.scored.sum()) for p in parts]
         return cls(
             thresholds,
@@ -108,9 +114,8 @@ class Curve:
     def why_not(self, precision: float) -> str:
         if self.trained_on:
             return (
-                "no threshold can be chosen on these rows: their rare words show that the model "
-                "was trained on them; use other rows, or cross-validate, as `fastme train "
-                "--precision` does"
+                f"no threshold can be chosen: the model was trained on about {self.trained_on:.0%} "
+                "of these rows; use other rows, or cross-validate, as `fastme train --precision` does"
             )
         message = f"no threshold is shown to reach a precision of {precision:g} on {self.n_rows:,} "
         message += "held-out rows; "
@@ -122,6 +127,28 @@ class Curve:
         if needed > self.most_evidence:
             message += f" (showing {precision:g} takes at least {needed:,} right answers)"
         return message
+
+
+def _design_effects(
+    thresholds: np.ndarray,
+    scores: np.ndarray,
+    right: np.ndarray,
+    shares: np.ndarray,
+    rows: np.ndarray,
+    strata: np.ndarray,
+    units: np.ndarray,
+) -> np.ndarray:
+    """For each threshold, how many of its answers are worth one independent one."""
+    marks, effects = thresholds[:: len(thresholds) // N_EFFECTS + 1], []
+    for mark in marks:
+        passed = scores >= mark
+        misses = (right[passed] - np.average(right[passed], weights=shares[passed])) * shares[
+            passed
+        ]
+        answered = np.flatnonzero(np.bincount(rows[passed]))
+        residuals = np.bincount(rows[passed], misses)[answered]
+        effects.append(design_effect(residuals, strata[answered], units[answered]))
+    return np.interp(thresholds, marks, effects) if effects else thresholds
 
 
 def _thresholds(scores: np.ndarray) -> np.ndarray:

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from fastme import checks
+from fastme.data.folds import FEWEST_RUNS, assign_folds, units_of
 from fastme.data.label_sets import as_rows
 from fastme.evaluation.examples import Examples
-from fastme.evaluation.folds import assign_folds
 from fastme.evaluation.result import Evaluation
 from fastme.evaluation.routing import check_precision
 from fastme.evaluation.scores import Scores
@@ -66,7 +66,7 @@ def cross_validate(
     progress: Progress = silent,
     enough: int | None = None,
 ) -> Evaluation:
-    """Scores each row with a model that was trained on neither it nor a copy of it.
+    """Scores each row with a model that was trained on neither it nor its relatives.
 
     Out-of-scope texts are dealt out among the folds, and never trained on. With `enough`, it stops
     once that many texts are scored, and the result serves only for routing.
@@ -74,14 +74,22 @@ def cross_validate(
     folds, out_of_scope = checks.whole("folds", folds, 2), as_rows(out_of_scope)
     result = _start(examples, out_of_scope, tokenizer, threads, ranked=enough is None)
     result.folds, scores, truth = folds, result.scores, examples.truth
-    originals = examples.originals(tokenizer, threads)
-    distinct = originals == np.arange(len(examples))
+    relatives = examples.relatives(tokenizer, threads)
+    distinct = relatives.related == np.arange(len(examples))
     if distinct.sum() < folds:
-        raise ValueError(f"{folds} folds need as many different texts; there are {distinct.sum()}")
-    fold_of = assign_folds(examples, originals, folds, seed)
+        what = "different texts" if examples.groups is None else "groups"
+        raise ValueError(f"{folds} folds need as many {what}; there are {distinct.sum()}")
+    fold_of = assign_folds(
+        units_of(relatives, examples.strata, fewest=max(FEWEST_RUNS, 10 * folds)),
+        examples.strata,
+        folds,
+        seed,
+    )
     for fold in range(folds):
         progress(f"fold {fold + 1} of {folds}", fold / folds)
         held = np.flatnonzero(fold_of == fold)
+        if not len(held):
+            continue
         left = np.unique(truth.labels[fold_of[truth.rows] != fold])
         model: TextModel
         if len(left) == 1 and len(examples.classes) > 1 and not examples.multilabel:

@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
+from fastme.evaluation.overlap import warning
 from fastme.evaluation.review import label_text, place_text
 
 _MOST_CLASSES = 150
@@ -28,6 +29,7 @@ def format_summary(summary: dict[str, Any], counting: str) -> str:
         _align(_suspects(summary.get("suspects", [])), "<<<><"),
         counting if summary.get("conflicts") or summary.get("suspects") else "",
         _align(_totals(summary), "<>"),
+        f"warning: {warning(summary['training_rows'])}" if "training_rows" in summary else "",
     ]
     return "\n\n".join(filter(None, tables))
 

@@ -9,6 +9,7 @@ import numpy as np
 from fastme import checks, pickles
 from fastme.data.label_sets import FORMS, LabelSets, as_rows, as_sets, decode_label_sets
 from fastme.data.labels import check_weights, class_array, encode_labels
+from fastme.data.seen import SeenRows
 from fastme.features.terms import Terms
 from fastme.models.decide import Candidates, decide
 from fastme.store import container
@@ -89,6 +90,7 @@ class TextModel(Model):
     label_form: str | None = None  # LabelSets.form, if the model is multi-label
     # Of a multi-label model: each label's least probability, unless `threshold` is set.
     cutoffs: np.ndarray | None = None
+    seen: SeenRows | None = None
 
     @property
     def multilabel(self) -> bool:
@@ -171,6 +173,7 @@ class TextModel(Model):
 
     def header(self) -> dict[str, Any]:
         header = {**super().header(), "classes": self.classes.tolist(), "threshold": self.threshold}
+        header |= {"seen": self.seen.describe()} if self.seen else {}
         if self.cutoffs is not None:
             header |= {"label_form": self.label_form, "cutoffs": self.cutoffs.tolist()}
         return header
@@ -180,6 +183,7 @@ class TextModel(Model):
         common = super().read_header(header, split)
         common["classes"] = class_array(header["classes"])
         common["threshold"] = checks.threshold(header["threshold"])
+        common["seen"] = SeenRows.restore(header["seen"]) if "seen" in header else None
         if "cutoffs" in header:
             common["label_form"] = checks.choice("label_form", header["label_form"], FORMS)
             common["cutoffs"] = np.array(header["cutoffs"], float).reshape(len(header["classes"]))

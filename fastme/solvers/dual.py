@@ -6,7 +6,7 @@ of the weights, with damped steps, and the copies are averaged. The number of bl
 data, never from the number of threads, so the result does not depend on them.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import starmap
@@ -119,7 +119,7 @@ class DualAscent:
                 copy[:] = start
             self.copies.insert(0, start)
         self.all_rows = np.arange(len(matrix), dtype=np.int32)
-        self.duals = [matrix.hold(self._targets(ids)) for ids in matrix.row_ids]
+        self.duals = list(map(matrix.hold, self._targets()))
         self.feature_blocks = blocks(len(self.weights), TASK_FLOATS // problem.stride)
         self.passes: list[np.ndarray] = []  # what each `sweep` has returned
 
@@ -127,16 +127,18 @@ class DualAscent:
     def weights(self) -> np.ndarray:
         return self.copies[0]
 
-    def _targets(self, ids: np.ndarray) -> np.ndarray:
-        problem, labels = self.problem, self.problem.labels[ids]
-        duals = aligned_zeros((len(labels), problem.stride))
-        if problem.soft is not None:
-            duals[:, : problem.n_classes] = problem.soft[ids, -problem.stride :]
-        elif problem.stride == 1:
-            duals[:, 0] = labels
-        else:
-            duals[np.arange(len(labels)), labels] = 1
-        return duals
+    def _targets(self) -> Iterator[np.ndarray]:
+        """Each shard's duals at the start."""
+        problem, matrix = self.problem, self.matrix
+        owners = self.all_rows if problem.label_rows is None else problem.label_rows
+        for size, (pairs, rows) in zip(matrix.sizes, matrix.locate(owners), strict=True):
+            duals, labels = aligned_zeros((size, problem.stride)), problem.labels[pairs]
+            shares = 1 if problem.label_shares is None else problem.label_shares[pairs]
+            if problem.stride == 1:
+                duals[:, 0] = np.bincount(rows, labels * shares, size)
+            else:
+                duals[rows, labels] = shares
+            yield duals
 
     def sweep(
         self,
@@ -203,7 +205,7 @@ class DualAscent:
         self.weights[-1, :n_scores] = problem.intercept * residuals.sum(axis=0)
         duals[rows, :n_scores] = shares
         if not self.measure()[1] > self.penalty():
-            self.weights[:], duals[:] = 0, self._targets(self.all_rows)
+            self.weights[:], duals[:] = 0, next(self._targets())
 
     def measure(self) -> np.ndarray:
         """The exact gap and entropy, of a problem on `Rows`."""

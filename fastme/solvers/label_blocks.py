@@ -36,6 +36,7 @@ def solve_labels(problem: Problem, holdout: Holdout, start: np.ndarray | None = 
     every, random = np.arange(len(matrix), dtype=np.int32), np.random.default_rng(holdout.seed)
     row_ids = every if problem.label_rows is None else problem.label_rows
     parts = [*[every[~held]] * PASSES, every[held], every]
+    shares = problem.label_shares
     passes = [matrix.shuffled(part, random) for part in parts]
     least = least_weight(n_labels, float(problem.costs.mean()))
 
@@ -44,7 +45,7 @@ def solve_labels(problem: Problem, holdout: Holdout, start: np.ndarray | None = 
         labels = problem.labels[pairs] - first
         for size, (places, rows) in zip(matrix.sizes, matrix.locate(row_ids[pairs]), strict=True):
             duals = aligned_zeros((size, width))
-            duals[rows, labels[places]] = 1
+            duals[rows, labels[places]] = 1 if shares is None else shares[pairs[places]]
             yield matrix.hold(duals)
 
     def solve_block(first: int) -> tuple[Any, ...]:

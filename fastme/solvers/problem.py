@@ -20,8 +20,9 @@ class Problem:
     n_classes: int
     costs: np.ndarray  # float32 (n_rows,): C times the row's weight
     intercept: float  # the value of a constant feature, penalised like any other; 0 for none
-    soft: np.ndarray | None = None  # for dual ascent, in place of `labels`: (n_rows, n_classes)
-    label_rows: np.ndarray | None = None  # for label sets: the row (int32) of each of `labels`
+    # For dual ascent, where a row may have several labels: each one's row (int32) and share of it.
+    label_rows: np.ndarray | None = None
+    label_shares: np.ndarray | None = None
 
     def zero_weights(self) -> np.ndarray:
         """float32 (n_features + 1, stride). The last row belongs to the constant feature."""

@@ -1,6 +1,6 @@
 """Measures on held-out rows, and how sure a difference between two of them is.
 
-A *tally* holds a measure's sums for each of GROUPS groups of rows. Identical texts share a group,
+A *tally* holds a measure's sums for each of GROUPS groups of rows. Related rows share a group,
 and leaving out one group at a time (the jackknife) gives the standard error of any measure.
 """
 

@@ -18,7 +18,7 @@ from fastme.data.reading import read_training_set
 from fastme.data.training_set import TrainingSet
 from fastme.evaluation.examples import Examples
 from fastme.evaluation.labelled import LabelledFiles
-from fastme.evaluation.overlap import was_trained_on
+from fastme.evaluation.overlap import training_share
 from fastme.execution.job import Job
 from fastme.execution.progress import Progress, silent
 from fastme.execution.threads import Workers
@@ -136,7 +136,7 @@ def _validation(given: Any, model: TextModel, data: TrainingSet) -> Held:
         examples, weights = rows.examples(model), rows.weights
     else:
         examples, weights = Examples.read(given[0], given[1], model), None
-    if was_trained_on(model, examples.fields, data.workers.threads):
+    if training_share(model, examples, data.workers.threads):
         raise ValueError(
             "the validation rows hold the training rows, so the settings that memorise best would "
             "win; give other rows, or leave them out to cross-validate"

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from fastme.arrays import Rows, blocks, log_softmax
-from fastme.data.folds import Folds, fingerprints
+from fastme.data.folds import Folds
 from fastme.data.labels import class_factors
+from fastme.data.relatives import Relatives, Signatures
 from fastme.data.training_set import TrainingSet
 from fastme.evaluation.examples import Examples
 from fastme.execution.progress import Progress
@@ -47,19 +48,28 @@ class Held:
 
     @classmethod
     def of(
-        cls, corpora: list[Corpus], truth: Members, n_labels: int, weights: Any, workers: Workers
+        cls,
+        corpora: list[Corpus],
+        truth: Members,
+        n_labels: int,
+        weights: Any,
+        workers: Workers,
+        groups: np.ndarray | None,
     ) -> "Held":
         rows = np.arange(len(corpora[0]), dtype=np.int32)
         truth = Members(truth.labels, rows if truth.rows is None else truth.rows, truth.shares)
         weights = np.ones(len(rows)) if weights is None else weights
-        return cls(corpora, truth, n_labels, weights, fingerprints(corpora, workers) % GROUPS)
+        related = Relatives.of(Signatures.of(corpora, workers), groups).related
+        return cls(
+            corpora, truth, n_labels, weights, np.unique(related, return_inverse=True)[1] % GROUPS
+        )
 
     @classmethod
     def of_examples(cls, examples: Examples, weights: Any, data: TrainingSet) -> "Held":
         corpora = [scan(texts, data.tokenizer, data.workers) for texts in examples.fields]
         truth = Members(examples.truth.labels, examples.truth.rows)
         weights = None if weights is None else default.of_mean_one(weights)
-        return cls.of(corpora, truth, len(examples.classes), weights, data.workers)
+        return cls.of(corpora, truth, len(examples.classes), weights, data.workers, examples.groups)
 
     def shares(self, part: slice) -> np.ndarray:
         """float32 (rows of the part, n_labels)."""
@@ -150,12 +160,12 @@ def sample_of(data: TrainingSet, share: float, seed: int) -> TrainingSet:
 def cross_validation(data: TrainingSet, seed: int) -> Iterator[Split]:
     """FOLDS folds, but for those with nothing to learn from or to measure."""
     # The seed differs from the fit's, whose own holdout would otherwise line up with the folds.
-    folds, weights = replace(data).folds(seed + 1), default.of_mean_one(data.weights)
+    folds, weights = data.folds(seed + 1).cut(FOLDS), default.of_mean_one(data.weights)
     for fold in range(FOLDS):
-        held = folds.held(fold / FOLDS, (fold + 1) / FOLDS)
+        held = folds == fold
         if not held.any():
             continue
         kept, out = (rows_of(data, np.flatnonzero(rows)) for rows in (~held, held))
         if kept.n_tokens and len(kept.members.labels):
             truth = out.members, len(data.classes)
-            yield Split(kept, Held.of(out.corpora, *truth, weights[held], data.workers))
+            yield Split(kept, Held.of(out.corpora, *truth, weights[held], data.workers, out.groups))

@@ -1,22 +1,77 @@
-"""Twin of the kernels in fastme/models/_fingerprints.pyx that find repeated rows."""
+"""Twin of the kernels in fastme/data/_fingerprints.pyx that find repeated rows."""
+
+from collections import Counter
+
+WORD, ODD, EMPTY, BINS, KEYS = 2**64, 0x9E3779B97F4A7C15, 2**32 - 1, 16, 4
 
 
 def word_hash(word):
     data = word.encode()
     mixed = len(data)
     for at in range(0, len(data), 8):
-        mixed = mixed * 0x9E3779B97F4A7C15 % 2**64 ^ int.from_bytes(data[at : at + 8], "little")
-        mixed = (mixed ^ mixed >> 32) * 0xD6E8FEB86659FD93 % 2**64
+        mixed = mixed * ODD % WORD ^ int.from_bytes(data[at : at + 8], "little")
+        mixed = (mixed ^ mixed >> 32) * 0xD6E8FEB86659FD93 % WORD
     return mixed
+
+
+def turned(value):
+    return (value << 23 | value >> 41) % WORD
 
 
 def fingerprint(row, before):
     """Of a list of words. Unsigned, of 64 bits."""
-    odd = 0x9E3779B97F4A7C15
-    mixed = (before + len(row) + 1) * odd % 2**64
-    for word in row[:: 1 + len(row) // 32]:
-        mixed = (mixed ^ mixed >> 32 ^ word_hash(word)) * odd % 2**64
-    return mixed
+    mixed = (before + len(row) + 1) % WORD
+    for word in row:
+        mixed = (turned(mixed) * 5 + word_hash(word)) % WORD
+    return (mixed ^ mixed >> 32) * ODD % WORD
+
+
+def sketch(row):
+    words = list(map(word_hash, row))
+    bigrams = [
+        (turned(a) ^ b) * 0xD6E8FEB86659FD93 % WORD for a, b in zip(words, words[1:], strict=False)
+    ]
+    trigrams = [(turned(a) + b) % WORD for a, b in zip(bigrams, words[2:], strict=False)]
+    return [
+        min((value >> 32 for value in phrases if (value >> 28) % 8 == bin), default=EMPTY)
+        for phrases in (bigrams, trigrams)
+        for bin in range(8)
+    ]
+
+
+def rare_keys(sketches, rows, common):
+    def key(row, bin):
+        return (sketches[row][bin] * BINS + bin + 1) * ODD % WORD
+
+    shift = 64 - (2 * BINS * len(rows)).bit_length()
+    filled = {row: [bin for bin in range(BINS) if sketches[row][bin] != EMPTY] for row in rows}
+    counts = Counter(key(row, bin) >> shift for row in rows for bin in filled[row])
+    masks, found, keys = [0] * len(sketches), [], []
+    for row in rows:
+        rare = sorted(
+            (n, bin) for bin in filled[row] if (n := counts[key(row, bin) >> shift]) < common
+        )
+        masks[row] = sum(1 << bin for _, bin in rare)
+        if len(shared := [key(row, bin) for n, bin in rare if n > 1]) >= 3:
+            found.append(row)
+            keys.append((shared + shared[-1:] * KEYS)[:KEYS])
+    return masks, found, keys
+
+
+def alike(a, b, mask_a, mask_b):
+    def count(own, other, mask, relation):
+        return sum(relation(own[bin], other[bin]) for bin in range(BINS) if mask >> bin & 1)
+
+    misses = min(count(a, b, mask_a, int.__lt__), count(b, a, mask_b, int.__lt__))
+    return count(a, b, mask_a, int.__eq__) >= max(3, 3 * misses)
+
+
+def joined(firsts, pairs, most):
+    sets = {first: {first} for first in firsts}
+    for left, right in pairs:
+        if len(both := sets[firsts[left]] | sets[firsts[right]]) <= most:
+            sets |= dict.fromkeys(both, both)
+    return [min(sets[first]) for first in firsts]
 
 
 def first_rows(prints):

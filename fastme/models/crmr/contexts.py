@@ -117,7 +117,7 @@ def _pooled(data: TrainingSet, unlabeled: Any) -> TrainingSet:
         data.checkpoint.confirm("unlabeled-tokens", sums)
     n_more = len(more.lengths) if isinstance(more, TokenBatches) else len(more[0])
     labels = np.repeat(np.arange(2, dtype=np.int32), [len(data), n_more])
-    pool = replace(data, classes=np.arange(2), labels=labels, soft=None, texts=None)
+    pool = replace(data, classes=np.arange(2), labels=labels, soft=None, texts=None, groups=None)
     pool.weights = np.broadcast_to(1.0, labels.shape)
     room = -1 if data.batches else data.sample_tokens - data.n_tokens
     if isinstance(more, list) and sum(len(corpus.ids) for corpus in more) <= room:

@@ -75,8 +75,8 @@ class Expansion:
         of the `held` rows (bool)."""
         data, n_classes = self.data, len(self.data.classes)
         costs = (C_PER_CLASS * n_classes * data.weights[self.sample]).astype(np.float32)
-        own = data.take(self.sample)
-        problem = Problem(self.row_contexts, own.labels, n_classes, costs, 0, own.soft)
+        labels, rows, shares = data.take(self.sample).members
+        problem = Problem(self.row_contexts, labels, n_classes, costs, 0, rows, shares)
         solver = DualAscent(problem, self.workers, self.seed, 1)
         for _ in range(PASSES):
             solver.sweep(solver.all_rows[~held[self.sample]])

@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from fastme.arrays import aligned_zeros, stride_of
-from fastme.data.folds import Folds
+from fastme.data.folds import Folds, design_effect
 from fastme.data.training_set import TrainingSet
 from fastme.features.class_counts import Members
 from fastme.features.class_sums import sum_by_class
-from fastme.models.default.blend import Prior, fit_blend
+from fastme.models.default.blend import Prior, class_scores, fit_blend
 from fastme.models.default.cutoffs import calibrate
 from fastme.models.default.features import Features
 from fastme.models.default.model import DefaultModel, Scorer
 from fastme.models.default.settings import NGRAM_WEIGHTS, Settings
+from fastme.solvers.dual import scores_of
 from fastme.solvers.holdout import Solver, solve_jointly
 from fastme.solvers.weights import Weights
 
@@ -79,8 +80,25 @@ class Fold:
         chi2 = self.kept.best_chi2(self.kept_totals, class_rows, workers, n_rows)
         ngram_weight = NGRAM_WEIGHTS[training.dense]
         self.weighting = features.weigh(self.totals, chi2, workers, training.settings, ngram_weight)
+        self._lengths = None if data.sets else self._kept_lengths()
         if not training.dense:
             del self.kept, self.every
+
+    def _kept_lengths(self) -> np.ndarray:
+        """How long each scored row is without the n-grams that only held rows have. A new row's
+        would be unknown and so take no share of its length; relatives share many such n-grams."""
+        scales = np.append(self.weighting.scales, np.float32(0))[:, None]
+        kept = np.append(self.kept_totals > 0, False)
+        for terms, first in zip(self.vocabularies, self.weighting.first_columns, strict=False):
+            kept[first : first + len(terms.words)] = True
+        # A value is about in proportion to its term's scale, so these are about sums of squares.
+        tables = scales * kept[:, None], scales
+        part, whole = (self.matrix.by_row(scores_of, self.scored, (own, 0)) for own in tables)
+        return np.sqrt((part + 1e-6) / (whole + 1e-6))
+
+    def as_new_rows(self, scores: np.ndarray) -> np.ndarray:
+        """The `class_scores` that the scored rows would get as new rows, from linear scores."""
+        return class_scores(scores, self.n_classes) / self._lengths
 
     @cached_property
     def table(self) -> np.ndarray:
@@ -116,7 +134,7 @@ def fit_parts(training: Training, parts: Sequence[BlendPart]) -> DefaultModel:
     data, parts = training.data, [part for part in parts if part.applies()]
     evidence: dict[str, list[np.ndarray]] = {part.name: [] for part in parts}
     scored = []
-    for turn, rows in enumerate(training.folds.rounds(len(data.classes))):
+    for turn, rows in enumerate(training.folds.rounds()):
         fold = Fold(training, f"round{turn}", *rows)
         fold.scores = {part.name: cache(partial(part.held_out_scores, fold)) for part in parts}
         # With no row to score, only the main part has work: its fit is the model's.
@@ -138,8 +156,9 @@ def fit_parts(training: Training, parts: Sequence[BlendPart]) -> DefaultModel:
     else:
         rows_held = data.take(held)
         truth = rows_held.members
+        weights = rows_held.weights / _design_effect(training, scores[parts[0].name], held)
         scores = {name: truth.of_rows(own) for name, own in scores.items()}
-        targets = len(priors), truth.labels, truth.weights(rows_held.weights)
+        targets = len(priors), truth.labels, truth.weights(weights)
         blend = fit_blend(scores, {part.name: part.prior for part in parts}, *targets)
         fallback = np.diff(np.log(priors)) if len(priors) == 2 else np.log(priors)
         training.notes["blend"] = blend
@@ -160,6 +179,16 @@ def fit_parts(training: Training, parts: Sequence[BlendPart]) -> DefaultModel:
         fallback=fallback.astype(np.float32),
         scorers=list(filter(None, scorers)),
     )
+
+
+def _design_effect(training: Training, scores: np.ndarray, rows: np.ndarray) -> float:
+    """Held rows that are right or wrong together say less about the blend than their number."""
+    if not len(rows):
+        return 1.0
+    order = np.argsort(rows)
+    labels = training.data.labels[rows[order]]
+    right = scores[order, : len(training.priors)].argmax(axis=1) == labels
+    return design_effect(right, labels, training.folds.units[rows[order]])
 
 
 def _label_truth(data: TrainingSet, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

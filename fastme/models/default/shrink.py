@@ -28,6 +28,7 @@ WEIGHT_BITS, SCALE_BITS = 2, 2  # of a float's mantissa that are kept
 # Short texts spend any room left on the other terms: a rare one may be all that such a row has.
 TERM_SHARE, FEW_TERMS, SHORT_TEXT_TOKENS = 1 / 3, 50_000, 100
 WEIGHTS_A_BYTE = 2  # more never fit
+SEEN_SHARE = 0.01  # of the file, for recognising the training rows
 BLOCK_CELLS = 1 << 20
 CLOSE_ENOUGH = 1.01  # between a number of weights that fits and one that does not
 
@@ -52,6 +53,7 @@ def shrink_weights(
         return model
     # A precision that was measured for the full model does not hold for the small one.
     model.notes = {name: note for name, note in model.notes.items() if name != "routing"}
+    model.seen = model.seen and model.seen.within(int(SEEN_SHARE * limit))
     if model.scorers:
         return shrink_weights(replace(model, scorers=[]), limit, corpora, threads)
     common = {field.name: getattr(model, field.name) for field in fields(TextModel)}

@@ -85,7 +85,8 @@ def fit(
 
     sample = data.on_sample("rescaling", rows_for_rescaling)
     model = in_full()
-    model.notes |= {"columns": data.columns} if data.columns else {}  # they take room too
+    if data.signatures:  # as in all but tuning's trials
+        data.stamp(model)  # which takes room too
     data.progress("shrinking", 0.95)
     return shrink_weights(model, settings.max_size, sample, data.workers.threads)
 
@@ -97,6 +98,7 @@ def _fit_in_full(
     cached: Callable[..., Features] | None,
 ) -> DefaultModel:
     data.progress("counting", 0.15)
+    emphasis = _class_emphasis(data)
     n_classes, folds, expansion = len(data.classes), data.folds(settings.random_state), None
     if contexts := contexts or _contexts(data, settings, None):
         from fastme.models.default.expansion import Expansion
@@ -119,8 +121,29 @@ def _fit_in_full(
 
     data.progress("weighing", 0.35)
     model = fit_parts(training, [part_module(name).Part(training) for name in PARTS])
+    if emphasis is not None:
+        shift = np.diff(emphasis) if len(model.fallback) == 1 else emphasis
+        model.weights.bias[: len(shift)] += shift.astype(np.float32)
+        model.fallback += shift.astype(np.float32)
     model.graph = expansion.saved_graph(model.vocabularies) if expansion else None
     return model
+
+
+def _class_emphasis(data: TrainingSet) -> np.ndarray | None:
+    """Takes each class's mean out of the rows' weights, and returns its log, to add to the scores.
+
+    By Bayes' rule that is what weighting a class means. Left in the loss it does next to nothing:
+    texts are separable, so the few rows of a rare class are fitted perfectly at any weight.
+    """
+    if data.sets or data.soft is not None or not np.ptp(data.weights):
+        return None
+    totals, sizes = (
+        data.class_totals(data.weights),
+        np.bincount(data.labels, None, len(data.classes)),
+    )
+    means = np.where(sizes > 0, totals / sizes.clip(1), 1)
+    data.weights = data.weights / means[data.labels]
+    return np.log(means)
 
 
 def _dense_bytes(floats: int) -> int:
@@ -153,7 +176,7 @@ def find_features(
     from fastme.models.default.selection import select_features
 
     spare = expansion.commonest(features.vocabularies) if expansion else None
-    held = folds.last_held(len(data.classes))
+    held = folds.held[-1]
     return select_features(data, features, held, settings.max_features, settings.criterion, spare)
 
 
@@ -161,7 +184,7 @@ def _sampled_features(
     data: TrainingSet, folds: Folds, settings: Settings, expansion: "Expansion | None"
 ) -> Features:
     """For a large corpus."""
-    held = folds.last_held(len(data.classes))
+    held = folds.held[-1]
     terms = data.on_sample("terms", _sample_terms, settings, without=held)
     if expansion and not settings.max_features:
         terms = expansion.widen(terms)

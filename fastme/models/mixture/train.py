@@ -33,7 +33,7 @@ from fastme.text.tokenizer import Tokenizer
 
 CANDIDATES = (1, 2, 5, 10, 20, 50, 100)
 PATIENCE = 3  # candidates in a row that are no better end the search
-HELD_SHARE = 0.2
+HELD_ONE_IN = 5  # rows
 MOST_SLOTS = 2**31 - 1
 WHOLE_TOKENS_A_TERM = 12  # a token takes less memory than in the default model
 # Unless `max_vocabulary` is given, a large corpus has at most so many terms × components in all.
@@ -251,12 +251,12 @@ def _validation_rows(
 
 def _split(task: Task, folds: Folds, workers: Workers) -> Task:
     """Holds out some rows, and drops the terms that only they have."""
-    held = folds.held(0, HELD_SHARE)
+    held = folds.cut(HELD_ONE_IN) == 0
     kept = task.data._replace(members=np.flatnonzero(~held).astype(np.int32))
     seen = kept._replace(labels=np.zeros_like(kept.labels)).class_counts(1, "trial-terms")
     task = replace(task, data=kept, name="trial")
     task = task.only(np.flatnonzero(seen.term_totals(workers)))
-    scored = np.flatnonzero(held & folds.original).astype(np.int32)
+    scored = folds.scored(held)
     return replace(task, held_out=task.data._replace(members=scored))
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastme.models.default.blend import Prior, class_scores
+from fastme.models.default.blend import Prior
 from fastme.models.default.holdout import BlendPart, Fold
 from fastme.solvers.dual import scores_of
 
@@ -19,7 +19,7 @@ class Part(BlendPart):
 
     def held_out_scores(self, fold: Fold) -> np.ndarray:
         table = np.pad(self._weights(fold.held, fold), ((0, 1), (0, 0)))
-        return class_scores(fold.matrix.by_row(scores_of, fold.scored, (table, 0)), fold.n_classes)
+        return fold.as_new_rows(fold.matrix.by_row(scores_of, fold.scored, (table, 0)))
 
     def finish(self, weight: float, fold: Fold) -> None:
         fold.weights.values += np.float32(weight) * self._weights(np.zeros_like(fold.held), fold)

@@ -1,9 +1,13 @@
 """Maximum entropy on the weighted features: one softmax, or one logistic regression a label."""
 
+from functools import cached_property
+
 import numpy as np
 
+from fastme.data.relatives import sizes_of
 from fastme.execution.progress import silent
-from fastme.models.default.blend import Prior, class_scores
+from fastme.features.class_counts import Members
+from fastme.models.default.blend import Prior
 from fastme.models.default.holdout import BlendPart, Fold
 from fastme.solvers.problem import Holdout, Problem
 
@@ -19,16 +23,38 @@ class Part(BlendPart):
     name, prior = "maxent", Prior(0.8, 0.5, least=0.05)
 
     def held_out_scores(self, fold: Fold) -> np.ndarray:
-        data, sets, training = self.data, self.data.sets, self.training
+        data, training = self.data, self.training
         c = self._automatic_c(fold)
         c = training.notes["C"] = c if isinstance(self.settings.C, str) else self.settings.C
-        costs = np.minimum(c * data.weights, LARGEST_COST).astype(np.float32)
-        labels, rows = (sets.labels, sets.rows) if sets else (data.labels, None)
-        problem = Problem(fold.matrix, labels, fold.n_classes, costs, INTERCEPT, data.soft, rows)
+        (labels, rows, shares), weights = self._targets
+        costs = np.minimum(c * weights, LARGEST_COST).astype(np.float32)
+        problem = Problem(fold.matrix, labels, fold.n_classes, costs, INTERCEPT, rows, shares)
         progress = data.progress if fold.last or not training.dense else silent
         holdout = Holdout(fold.held, fold.scored, fold.name, self.settings.random_state, progress)
         scores, self._finish = training.solver(problem, holdout, self.start(fold))
-        return scores if sets else class_scores(scores, fold.n_classes)
+        return scores if data.sets else fold.as_new_rows(scores)
+
+    @cached_property
+    def _targets(self) -> tuple[Members, np.ndarray]:
+        """The labels and weights, with each text's copies merged into the first. The objective is
+        the same, but a few passes over copies that disagree would end with whichever came last."""
+        members, weights, copies = (
+            self.data.members,
+            self.data.weights,
+            self.training.folds.relatives.copies,
+        )
+        repeated = sizes_of(copies) > 1
+        if not repeated.any():
+            return members, weights
+        rows = np.arange(len(copies), dtype=np.int32) if members.rows is None else members.rows
+        merged, totals = repeated[rows], np.bincount(copies, weights, len(copies))
+        n_classes, amounts = len(self.data.classes), members.weights(weights)
+        keys = copies[rows[merged]].astype(np.int64) * n_classes + members.labels[merged]
+        keys, which = np.unique(keys, return_inverse=True)
+        firsts, labels = (ids.astype(np.int32) for ids in np.divmod(keys, n_classes))
+        rows = np.append(rows[~merged], firsts)
+        shares = np.append(amounts[~merged], np.bincount(which, amounts[merged])) / totals[rows]
+        return Members(np.append(members.labels[~merged], labels), rows, shares), totals
 
     def start(self, fold: Fold) -> np.ndarray | None:
         return fold.table if self.training.dense else None

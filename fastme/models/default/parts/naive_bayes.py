@@ -5,7 +5,7 @@ import numpy as np
 from fastme.arrays import blocks
 from fastme.features._class_counts import add_log_ratios
 from fastme.features.class_counts import ClassCounts
-from fastme.models.default.blend import PSEUDO_ROWS, Prior, class_scores
+from fastme.models.default.blend import PSEUDO_ROWS, Prior
 from fastme.models.default.holdout import BlendPart, Fold
 from fastme.solvers.dual import TASK_FLOATS, scores_of
 
@@ -25,7 +25,7 @@ class Part(BlendPart):
             scores = fold.matrix.by_row(scores_of, fold.scored, (table, 0))
             parts = blocks(len(table), TASK_FLOATS // table.shape[1])
             self.data.workers.map(lambda part: table[part].fill(0), parts)
-            return class_scores(scores, fold.n_classes)
+            return fold.as_new_rows(scores)
 
         scores = fold.matrix.checkpoint.once(f"{fold.name}-{self.name}", compute)
         del fold.kept, fold.kept_totals  # before the solver takes its memory

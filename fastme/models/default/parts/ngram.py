@@ -1,6 +1,6 @@
 """Trigram language models, for texts of several fields, where held-out rows show that they help."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -67,7 +67,7 @@ class Part(BlendPart):
         if not settings.generative or data.texts is None or len(data.texts) < 2:
             return False
         plain = not (training.expansion or settings.max_features or data.soft is not None)
-        scored = sum(len(rows) for _, rows, _ in training.folds.rounds(len(data.classes)))
+        scored = sum(len(rows) for _, rows, _ in training.folds.rounds())
         small = training.n_tokens <= TEXTS_UP_TO_TOKENS
         return training.dense and plain and small and scored >= FEWEST_ROWS
 
@@ -77,9 +77,8 @@ class Part(BlendPart):
         targets = Targets(data.labels[rows], self.training.folds.counted(data.weights)[rows])
         settings = ngram.Settings(order=ORDER, tokenizer=data.tokenizer.split)
         with Job(data.workers.threads) as job:
-            return NgramScorer(
-                ngram.train_model(data.texts.take(rows), targets, settings, job), weight
-            )
+            models = ngram.train_model(data.texts.take(rows), targets, settings, job)
+        return NgramScorer(replace(models, seen=None), weight)
 
     def held_out_scores(self, fold: Fold) -> np.ndarray:
         assert self.data.texts is not None

@@ -1,0 +1,121 @@
+"""Which rows are copies, near-copies or members of one group, in time linear in the corpus.
+
+A row's sketch is a one-permutation MinHash of its bigrams (Li, Owen and Zhang 2012). Values that
+many rows have, as those of a signature or a stock phrase, are ignored. Each row is compared with
+the first rows that have its rarest shared values, and two rows are near-copies if about three
+quarters of one lies in the other, as after an id is added or a message is quoted.
+"""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from fastme.arrays import cut
+from fastme.data import _fingerprints
+from fastme.data._fingerprints import BINS, KEYS, first_rows
+from fastme.execution.threads import Workers
+from fastme.text.corpus import Corpus
+
+SHARD_TOKENS = 1 << 19
+# A value is common once this share of the texts has it, within these bounds. It also bounds a set
+# of near-copies, since chains of them could otherwise swallow a corpus of stock phrases.
+COMMON_SHARE, COMMON_BOUNDS = 1 / 32, (24, 255)
+NEIGHBOURS = 100  # rows
+MOST_GROUPS_JOINED = 1 / 20  # of all groups, through the near-copies that they share
+
+
+class Signatures(NamedTuple):
+    prints: np.ndarray  # int64, one a row, equal for rows with the same words
+    sketches: np.ndarray | None  # uint32 (n_rows, BINS)
+
+    @classmethod
+    def of(cls, corpora: list[Corpus], workers: Workers, sketched: bool = True) -> Self:
+        n_rows = len(corpora[0])
+        sketches = np.full((n_rows, BINS), 2**32 - 1, np.uint32) if sketched else None
+        found = cls(np.zeros(n_rows, np.int64), sketches)
+
+        def mix_in(corpus: Corpus) -> None:
+            hashes = _fingerprints.word_hashes(corpus.words)
+            workers.map(
+                lambda s: _fingerprints.fingerprints(corpus, hashes, s.start, s.stop, *found),
+                cut(corpus.offsets, SHARD_TOKENS),
+            )
+
+        for corpus in corpora:
+            mix_in(corpus)
+        return found
+
+    def take(self, rows: np.ndarray) -> "Signatures":
+        return Signatures(self.prints[rows], None if self.sketches is None else self.sketches[rows])
+
+
+class Relatives(NamedTuple):
+    """The first three (int32) give every row the first row of its set."""
+
+    copies: np.ndarray  # the same words
+    near_copies: np.ndarray
+    related: np.ndarray  # near-copies, or in one of the user's groups
+    # uint8: how many rare phrases join this row, or one soon after it, to one shortly before it, as
+    # they do within a document or thread.
+    cohesion: np.ndarray
+
+    @classmethod
+    def of(cls, signatures: Signatures, groups: np.ndarray | None = None) -> Self:
+        """`groups` are codes, as `encode_groups` gives them."""
+        assert signatures.sketches is not None
+        sketches, copies = signatures.sketches, first_rows(signatures.prints)
+        texts = heads(copies)
+        common = int(np.clip(COMMON_SHARE * len(texts), *COMMON_BOUNDS))
+        masks, rows, keys = _fingerprints.rare_keys(sketches, texts, common)
+        earlier = first_rows(keys.ravel())
+        later = np.flatnonzero(earlier != np.arange(len(earlier), dtype=np.int32))
+        left, right = rows[earlier[later] // KEYS], rows[later // KEYS]
+        alike = _fingerprints.alike(sketches, masks, left, right)
+        near = _fingerprints.joined(copies, left[alike], right[alike], common)
+        close, n_rows = (right - left < NEIGHBOURS), len(copies)
+        spans = np.bincount(left[close], minlength=n_rows) - np.bincount(
+            right[close], minlength=n_rows
+        )
+        cohesion = np.append(0, np.cumsum(spans[:-1])).clip(max=255).astype(np.uint8)
+        if groups is None:
+            return cls(copies, near, near, cohesion)
+        members, every = first_rows(groups * _ODD), np.arange(len(near), dtype=np.int32)
+        most = max(2, int(MOST_GROUPS_JOINED * len(heads(members))))
+        return cls(copies, near, _fingerprints.joined(members, every, near, most), cohesion)
+
+
+_ODD = np.int64(0x1E3779B97F4A7C15)  # spreads small codes over the high bits, as `first_rows` needs
+
+
+def heads(firsts: np.ndarray) -> np.ndarray:
+    """The rows (int32) that are the first of their sets."""
+    return np.flatnonzero(firsts == np.arange(len(firsts), dtype=np.int32)).astype(np.int32)
+
+
+def sizes_of(firsts: np.ndarray) -> np.ndarray:
+    """The size of each row's set."""
+    return np.bincount(firsts).astype(np.int32)[firsts]
+
+
+def encode_groups(groups: Any, n_rows: int) -> np.ndarray | None:
+    """int64 codes, from a column of any names. A row with no name is a group of its own."""
+    if groups is None:
+        return None
+    import pyarrow as pa
+
+    try:
+        if isinstance(groups, str | bytes | dict | set):
+            raise TypeError(f"it is a {type(groups).__name__}")
+        groups = groups.to_arrow() if hasattr(groups, "to_arrow") else groups
+        column = (
+            groups if isinstance(groups, pa.ChunkedArray) else pa.array(groups, from_pandas=True)
+        )
+        column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+        column = column.dictionary_decode() if isinstance(column, pa.DictionaryArray) else column
+        indices = column.dictionary_encode().indices
+    except (TypeError, OverflowError, pa.ArrowException) as error:
+        raise TypeError(f"groups must be one name or number a row, of one type ({error})") from None
+    if len(indices) != n_rows:
+        raise ValueError(f"there are {n_rows:,} texts but {len(indices):,} groups")
+    codes = indices.fill_null(-1).to_numpy().astype(np.int64)
+    return np.where(codes < 0, -1 - np.arange(n_rows), codes)
