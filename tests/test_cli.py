@@ -148,6 +148,11 @@ def test_a_model_trained_from_python(run):
         ("predict toy.fastme toy.csv --text 1 --text 2", "takes 1"),
         ("predict toy.fastme toy.csv --threshold 2", "from 0 to 1"),
         ("predict toy.fastme toy.csv --encoding zip", "text encoding"),
+        ("train toy.csv -o a.fastme --output b.fastme", "--output takes one value"),
+        ("train toy.csv -o a.fastme --weight id --weight id", "given twice"),
+        ("train toy.csv -o a.fastme -C 1 -C 2", "given twice"),
+        ("predict toy.fastme toy.csv --thresh 0.5", "unrecognized arguments: --thresh"),
+        ("evaluate toy.csv --folds 2 --keep-stop", "unrecognized arguments: --keep-stop"),
         ("evaluate toy.fastme toy.csv --label id", "none of the labels"),
     ],
 )
@@ -222,11 +227,39 @@ def test_csv_holds_label_sets(run, cells, option):
     assert model.classes.tolist() == ["a", "b"]
 
 
-@pytest.mark.parametrize(
-    ("cells", "status", "message"),
-    [(["a", "b", "a|b"], 0, "--label-separator '|'"), (["1", "2", "1.0"], 2, "both 1 and 1.0")],
-)
-def test_suspicious_labels_are_named(run, cells, status, message):
-    Path("odd.csv").write_text("text,label\n" + "".join(f"word,{cell}\n" for cell in cells))
-    run("train odd.csv -o odd.fastme", status=status)
-    assert message in run.errors
+def test_the_model_remembers_its_label_separator(run):
+    Path("sets.csv").write_text("text,label\nred,a\nold,b\nred old,a#b\n")
+    run("train sets.csv -o sets.fastme", status=2)
+    assert "--label-separator '#'" in run.errors
+    run("train sets.csv -o sets.fastme --label-separator #")
+    [summary] = run("evaluate sets.fastme sets.csv --json")
+    assert [(row["label"], row["support"]) for row in summary["classes"]] == [("a", 2), ("b", 2)]
+
+
+def test_evaluate_checks_only_labels_that_the_model_lacks(run):
+    Path("odd.csv").write_text("text,label\nred,[a]\nold,b\nfast,c\n")
+    run("train odd.csv -o odd.fastme --exact-labels")
+    assert run("evaluate odd.fastme odd.csv --json")[0]["accuracy"] == 1
+    Path("new.csv").write_text("text,label\nold,b\nold fast,b|c\n")
+    run("evaluate odd.fastme new.csv --json", status=2)
+    assert "looks like several" in run.errors
+
+
+@pytest.mark.parametrize(("trained", "tested"), [(".0", ""), ("", ".0")])
+def test_a_whole_number_is_one_label_with_or_without_a_point(run, trained, tested):
+    for name, end in ("a.csv", trained), ("b.csv", tested):
+        Path(name).write_text(f"text,label\nred,1{end}\nold,-2{end}\n")
+    run("train a.csv -o a.fastme")
+    assert run("evaluate a.fastme b.csv --json")[0]["accuracy"] == 1
+    run("train a.csv b.csv -o a.fastme")
+    assert load_model("a.fastme").classes.tolist() == ["-2", "1"]
+
+
+def test_a_column_for_each_label(run):
+    Path("a.csv").write_text("text,water,power\ntap,1,0\nfuse,0,1\ntap fuse,1,1\ndoor,0,0\n")
+    run("train a.csv --label water --label power -o a.fastme")
+    assert load_model("a.fastme").classes.tolist() == ["power", "water"]
+    Path("b.jsonl").write_text('{"text": "tap", "labels": ["water"]}\n')
+    for name, support in ("a.csv", 4), ("b.jsonl", 1):
+        [summary] = run(f"evaluate a.fastme {name} --json")
+        assert sum(row["support"] for row in summary["classes"]) == support

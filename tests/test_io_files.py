@@ -79,7 +79,8 @@ def test_labels_are_settled_across_files(caplog):
     write("c.csv", "text,label\nh,\"['x', 'y']\"\ni,[]\n")
     targets = read(Files("a.jsonl", "c.csv"))[1]
     assert (targets.labels.to_pylist(), targets.weights) == ([["1"], [], ["x", "y"], []], None)
-    assert read(Files("c.csv", "b.csv"))[1].labels[0].as_py() == "['x', 'y']"
+    assert read(Files("c.csv", "b.csv"))[1].labels[0].as_py() == ["x", "y"]
+    assert read(Files("c.csv", "b.csv", exact_labels=True))[1].labels[0].as_py() == "['x', 'y']"
 
 
 def test_a_set_of_files_a_class():
@@ -167,7 +168,7 @@ def test_sheets():
         ({"label": "label", "soft_label": "s"}, "take the place"),
         ({"format": "xml"}, "format must be"),
         ({"encoding": "klingon"}, "known text encoding"),
-        ({"label": ["a", "b"]}, "label takes a column"),
+        ({"label": 1.5}, "label takes a column"),
     ],
 )
 def test_bad_arguments(arguments, message):

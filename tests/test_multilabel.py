@@ -131,7 +131,7 @@ def test_rows_of_weight_zero_are_as_if_absent():
         ([[], [], []], "no row has a label"),
         ([["a"], ["b"]], "3 texts but 2"),
         (np.array([[0, 2], [1, 0], [1, 1]]), "only 0 and 1"),
-        ([[0, 1, 0], [1, 0, 0], [0, 0, 1]], "indicator matrix"),
+        ([[0, 1, 0], [1, 0], [0, 0, 1]], "an indicator list has one item"),
     ],
 )
 def test_bad_label_sets_are_refused(labels, message):

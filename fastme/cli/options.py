@@ -72,7 +72,13 @@ def add_input(parser: argparse.ArgumentParser, labelled: bool) -> None:
         help="the text column; repeat it for several fields",
     )
     if labelled:
-        group.add_argument("--label", nargs=1, default=[], metavar="COL", help="the label column")
+        group.add_argument(
+            "--label",
+            action="append",
+            default=[],
+            metavar="COL",
+            help="the label column; repeat it for several, such as one 0/1 column a label",
+        )
         group.add_argument(
             "--label-separator",
             type=checked(str, bool, "a separator"),
@@ -80,7 +86,9 @@ def add_input(parser: argparse.ArgumentParser, labelled: bool) -> None:
             help="what stands between several labels in one cell",
         )
         group.add_argument(
-            "--exact-labels", action="store_true", help="keep labels apart that differ only in case"
+            "--exact-labels",
+            action="store_true",
+            help="take labels as they are, though they differ only in case or look like lists",
         )
         group.add_argument(
             "--class",

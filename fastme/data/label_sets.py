@@ -1,5 +1,6 @@
 """Multi-label targets: a set of labels a row."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
@@ -7,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from fastme.arrays import offsets_of
-from fastme.data.labels import encode_labels
+from fastme.data.label_cells import COLLECTIONS, flag, indicator_width, literal, parse_labels
+from fastme.data.labels import class_array, encode_labels
 
 FORMS = ("lists", "dense", "sparse")
-COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
 
 @dataclass
@@ -37,6 +38,19 @@ def as_rows(targets: Any) -> Any:
     return list(targets) if hasattr(targets, "__next__") else targets
 
 
+def _parsed_column(targets: Any) -> list[list[object]] | None:
+    """The labels of a frame's column that holds mappings, or spells lists as a CSV file does."""
+    cells = targets.to_list() if hasattr(type(targets), "to_list") else []
+    kinds = set(map(type, cells))
+    if dict in kinds:
+        return list(map(parse_labels, cells))
+    distinct = set(cells) if str in kinds and kinds.isdisjoint(COLLECTIONS) else ()
+    if all(literal(cell) is cell for cell in distinct):
+        return None
+    parsed = {cell: parse_labels(cell) for cell in distinct}
+    return [parsed[cell] for cell in cells]
+
+
 def is_multilabel(targets: Any) -> bool:
     """Whether the rows are collections of labels, or an indicator matrix."""
     if len(getattr(targets, "shape", ())) == 2:
@@ -45,7 +59,8 @@ def is_multilabel(targets: Any) -> bool:
         return False
     first: Any = next(iter(targets), None)
     first = first.as_py() if hasattr(first, "as_py") else first
-    return isinstance(first, COLLECTIONS) or hasattr(first, "to_list")
+    listed = isinstance(first, (*COLLECTIONS, Mapping)) or hasattr(first, "to_list")
+    return listed or _parsed_column(targets) is not None
 
 
 def encode_label_sets(targets: Any, n_rows: int) -> LabelSets:
@@ -53,7 +68,22 @@ def encode_label_sets(targets: Any, n_rows: int) -> LabelSets:
     given = targets.shape[0] if is_matrix else len(targets)
     if given != n_rows:
         raise ValueError(f"there are {n_rows:,} texts but {given:,} rows of labels")
-    return _from_matrix(targets) if is_matrix else _from_lists(targets)
+    if hasattr(type(targets), "columns"):
+        return _from_frame(targets)
+    return _from_matrix(targets) if is_matrix else _from_lists(_parsed_column(targets) or targets)
+
+
+def _from_frame(frame: Any) -> LabelSets:
+    """Either a column of flags for each class, which keep their order, or columns of labels."""
+    names, cells = list(getattr(frame, "column_names", frame.columns)), np.asarray(frame)
+    if cells.dtype.kind not in "biuf":
+        flags = np.frompyfunc(flag, 1, 1)(cells).astype(float)  # NaN for any other cell
+        if np.isnan(flags).any() and all(flag(label) is None for label in parse_labels(cells)):
+            return _from_lists(list(map(parse_labels, cells)))
+        cells = flags
+    if len(set(names)) < len(names):
+        raise ValueError("two columns of the labels have the same name")
+    return replace(_from_matrix(cells), classes=class_array(names))
 
 
 def _from_matrix(matrix: Any) -> LabelSets:
@@ -69,22 +99,22 @@ def _from_matrix(matrix: Any) -> LabelSets:
 def _from_lists(targets: Any) -> LabelSets:
     for method in ("to_pylist", "to_list"):
         targets = getattr(targets, method)() if hasattr(targets, method) else targets
+    if isinstance(next(iter(targets), None), Mapping):
+        targets = list(map(parse_labels, targets))
     for row, labels in enumerate(targets):
         if not isinstance(labels, COLLECTIONS):
             raise TypeError(
                 f"the labels of row {row} are {labels!r:.60}; "
                 "multi-label data gives every row a list, which may be empty"
             )
-    rows = np.repeat(np.arange(len(targets)), [len(labels) for labels in targets])
+    lengths = np.fromiter(map(len, targets), np.int64, len(targets))
+    rows = np.repeat(np.arange(len(targets)), lengths)
     if not len(rows):
         return distinct_sets(np.empty(0, object), rows, rows, "lists")
     classes, codes = encode_labels(list(chain.from_iterable(targets)), len(rows), rows)
-    widths = set(map(len, targets))
-    if classes.tolist() == [0, 1] and len(widths) == 1 and widths != {1}:
-        raise ValueError(
-            "these labels look like an indicator matrix; list each row's labels by name, "
-            "or from Python pass the matrix as a NumPy array"
-        )
+    if width := indicator_width(classes.tolist(), lengths):
+        marked = np.flatnonzero(classes[codes].astype(float))
+        return distinct_sets(np.arange(width), rows[marked], marked % width, "dense")
     return distinct_sets(classes, rows, codes, "lists")
 
 
@@ -110,7 +140,16 @@ def decode_label_sets(sets: LabelSets, n_rows: int) -> Any:
     return [labels[start:end] for start, end in zip(bounds, bounds[1:], strict=False)]
 
 
-def as_sets(targets: Any, n_rows: int) -> list[set[Any]]:
-    """Targets of any form as one Python set a row."""
-    sets = replace(encode_label_sets(targets, n_rows), form="lists")
-    return [set(labels) for labels in decode_label_sets(sets, n_rows)]
+def as_sets(targets: Any, n_rows: int, classes: np.ndarray | None = None) -> list[set[Any]]:
+    """Targets of any form as one Python set a row.
+
+    A matrix gives its columns' numbers. If it has one for each of `classes`, it gives those, by
+    the columns' names where they are the same and otherwise in order.
+    """
+    sets = encode_label_sets(targets, n_rows)
+    if sets.form != "lists":
+        if classes is None or len(classes) != len(sets.classes):
+            sets.classes = np.arange(len(sets.classes))
+        elif set(sets.classes) != set(classes):
+            sets.classes = classes
+    return [set(labels) for labels in decode_label_sets(replace(sets, form="lists"), n_rows)]

@@ -20,11 +20,13 @@ _USUAL = {
         {"text"},
         {"sentence", "review", "message", "body", "content", "document", "comment", "tweet"}
         | {"story", "description", "question", "query", "utterance", "title", "headline"},
+        {"data.text"},
     ),
     "label": (
         {"label", "labels"},
         {"class", "category", "categories", "target", "sentiment", "intent", "topic", "topics"}
         | {"tag", "tags", "section", "liked"},
+        {"cats", "accept", "annotations.result.value.choices"},  # spaCy, Prodigy, Label Studio
     ),
 }
 _FIXED_LAYOUTS = ("lines", "fasttext", "folder")
@@ -62,7 +64,7 @@ def with_header_rule(
     """Tell the readers which names mark a header. After headerless training, it is optional."""
     saved = [*trained.get("text", ()), *trained.get("label", ())]
     names = frozenset(fold(name) for name in (*asked, *saved) if not name.isdecimal())
-    expected = names.union(*_USUAL["text"], *_USUAL["label"])
+    expected = names.union(*_USUAL["text"][:2], *_USUAL["label"][:2])
     options = replace(options, expected=expected, named=(*asked, *trained.get("text", ())))
     if options.header and not trained.get("header", True):
         return replace(options, header=None)
@@ -95,7 +97,7 @@ def choose(
         found = [require(source, column) for column in asked]
         if len(set(found)) < len(found):
             raise ValueError(f"--{role} names a column twice")
-        if trained and len(found) != len(trained):
+        if role == "text" and trained and len(found) != len(trained):
             raise ValueError(f"the model takes {len(trained)} --{role} columns, not {len(found)}")
         return found
     if source.format == "parallel":
@@ -105,17 +107,19 @@ def choose(
                 "write none in place of a missing side"
             )
         return list(source.columns)
+    if role == "label" and len(trained) > 1 and not any(find(source, it) for it in trained):
+        trained = trained[:1]  # one column of lists may stand in for them all
     if len(trained) == 1 and source.format in _FIXED_LAYOUTS:
         return [require(source, role)]
     # Numbers saved from a file with no header mean nothing in a file that has one.
     by_number = source.header and any(n.isdecimal() and n not in source.columns for n in trained)
     if len(trained) > 1 and (by_number or source.format in _FIXED_LAYOUTS):
-        raise ValueError(f"the model takes {len(trained)} text columns; name each with --text")
+        raise ValueError(f"the model takes {len(trained)} {role} columns; name each with --{role}")
     if len(trained) > 1 or (trained and not by_number and find(source, trained[0])):
         return [require(source, column) for column in trained]
     # Once a column is named, only the plainest name stands in for it: a body is not a title.
     for tier in _USUAL[role][: 1 if trained and not by_number else None]:
-        found = [name for name in source.columns if fold(name) in tier]
+        found = [name for name in (*source.columns, *source.nested) if fold(name) in tier]
         if len(found) == 1:
             return found
         if found:
@@ -124,6 +128,12 @@ def choose(
         return list(source.columns)
     missing = f"there is no column {trained[0]!r} as in training, so " if trained else ""
     raise ValueError(f"{missing}name the {role} column with --{role}; {_describe(source)}")
+
+
+def namesakes(source: Source, column: str) -> list[str]:
+    """A column, and the later ones that have the same name in the header."""
+    numbered = enumerate(source.columns, 1)
+    return [column, *(name for number, name in numbered if name == f"{column} ({number})")]
 
 
 def _describe(source: Source) -> str:
@@ -140,8 +150,8 @@ def _describe(source: Source) -> str:
 def strings(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     """Spell any column as text. Null and NaN become null."""
     if pa.types.is_nested(column.type) or pa.types.is_duration(column.type):
-        values = [None if value is None else as_text(value) for value in column.to_pylist()]
-        return pa.array(values, pa.large_string())
+        values = column.to_pylist(maps_as_pydicts="lossy")
+        return pa.array([None if it is None else as_text(it) for it in values], pa.large_string())
     if pa.types.is_floating(column.type):
         column = pc.if_else(pc.is_nan(column), None, column)
     return column.cast(pa.large_string())

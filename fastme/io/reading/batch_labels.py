@@ -16,6 +16,8 @@ from fastme.io.source import listing, log, naming
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _RANGES = {"score": (1.0, "from 0 to 1"), "weight": (np.finfo(float).max, "of at least 0")}
 
+VERDICT = "answer"  # the field in which Prodigy says whether a row's label is right
+
 Fault = tuple[int, str]  # a row of the batch, and what is wrong with it
 
 
@@ -28,6 +30,8 @@ class BatchLabels:
     labels: Coded | None = None
     amounts: dict[str, np.ndarray] = field(default_factory=dict)  # by "score" or "weight"
     fault: Fault | None = None
+    # The rows that a reviewer turned down; None if the column of verdicts holds anything else.
+    rejected: np.ndarray | None = field(default_factory=lambda: np.empty(0, np.int64))
 
     def check(self, rows_before: int) -> None:
         if self.fault:
@@ -47,6 +51,22 @@ def amounts(cells: pa.ChunkedArray, name: str, role: str) -> tuple[np.ndarray, F
         found = "no value" if cell in (None, "") else f"{cell!r:.60}"
         return values, (row, f"has {found} in {name!r}; a {role} is a number {wanted}")
     return values, None
+
+
+def rejected_in(answers: pa.ChunkedArray) -> np.ndarray | None:
+    """The rows whose verdict, as Prodigy writes it, is not "accept"."""
+    verdicts = strings(answers).fill_null("accept")
+    if not pc.all(pc.is_in(verdicts, pa.array(["accept", "reject", "ignore"]))).as_py():
+        return None
+    return np.flatnonzero(pc.not_equal(verdicts, "accept"))
+
+
+def rejected_rows(batches: Sequence[BatchLabels]) -> np.ndarray:
+    """Among all the rows. A file whose answers are not all verdicts has none."""
+    unjudged = {batch.file for batch in batches if batch.rejected is None}
+    starts = offsets_of(np.array([batch.rows for batch in batches]))
+    found = [b.rejected + starts[i] for i, b in enumerate(batches) if b.file not in unjudged]
+    return np.concatenate([np.empty(0, np.int64), *found])
 
 
 def check_files(marks: Sequence[BatchLabels], names: Sequence[str], may_lack_side: bool) -> None:

@@ -14,7 +14,14 @@ from fastme.feed import Feed, InputSplit, Targets
 from fastme.io import stream
 from fastme.io.columns import Column, names_from
 from fastme.io.paths import walk
-from fastme.io.reading.batch_labels import BatchLabels, check_files, name_rows
+from fastme.io.reading import class_check
+from fastme.io.reading.batch_labels import (
+    VERDICT,
+    BatchLabels,
+    check_files,
+    name_rows,
+    rejected_rows,
+)
 from fastme.io.reading.formats import Input, inputs, name_of
 from fastme.io.reading.labels import Labels, collect, spelling
 from fastme.io.reading.parallel import ABSENT
@@ -34,8 +41,8 @@ class Files(Feed):
     *paths
         Files, globs, folders of shards, folders with a subfolder a class, or "-" for stdin.
     text, label
-        A name, a dotted path or a number from 1; `text` may be a list of them. By default, columns
-        with usual names. ``label=False`` reads no labels.
+        A name, a dotted path or a number from 1; or a list of them. By default, columns with usual
+        names. ``label=False`` reads no labels.
     classes
         Each class's own files, as ``{"good": "wiki/*.jsonl", "bad": ["a.txt", "b.txt"]}``.
     weight
@@ -51,7 +58,7 @@ class Files(Feed):
         self,
         *paths: PathLike | Sequence[PathLike],
         text: Column | Sequence[Column] | None = None,
-        label: Column | None = None,
+        label: Column | Sequence[Column] | None = None,
         classes: Mapping[Any, PathLike | Sequence[PathLike]] | None = None,
         weight: Column | None = None,
         soft_label: Column | Mapping[str, Column] | None = None,
@@ -80,7 +87,7 @@ class Files(Feed):
         )
         if lacking := [c for c, it in (classes or {}).items() if not _paths([it])]:
             raise ValueError(f"the class {lacking[0]!r} has no files")
-        labels = None if label is False else names_from("label", label)
+        labels = None if label is False else names_from("label", label, several=True)
         score, weights = names_from("soft_label", soft_label), names_from("weight", weight)
         request = Request(options, names_from("text", text, several=True), labels, score, weights)
         self._start(_paths(paths), request, name)
@@ -140,7 +147,9 @@ class Files(Feed):
 
     @property
     def columns(self) -> dict[str, Any]:
-        return {key: self._first[key] for key in ("text", "label", "header")}
+        found = {key: self._first[key] for key in ("text", "label", "header")}
+        separator = self._request.options.separator
+        return found | ({"separator": separator} if separator else {})
 
     def parts(self) -> Sequence[InputSplit]:
         parts: list[InputSplit] = []
@@ -190,8 +199,9 @@ class Files(Feed):
         labels, multilabel = self.labels(batch_labels)
         n_rows, weights = sum(batch.rows for batch in batch_labels), _joined(batch_labels, "weight")
         column = labels.column(n_rows, multilabel)
-        if column.null_count:
+        if column.null_count or len(labels.rejected):
             known = column.is_valid().to_numpy(zero_copy_only=False)
+            known[labels.rejected] = False
             weights = known * (1.0 if weights is None else weights)
         return Targets(column, weights)
 
@@ -199,17 +209,15 @@ class Files(Feed):
         self, batch_labels: Sequence[BatchLabels], multilabel: bool | None = None
     ) -> tuple[Labels, bool]:
         """Every row's labels, and whether they are sets, which the data decide by default."""
-        n_rows, options = self._check(batch_labels), self._request.options
-        # Beside a model, it is its classes that say which spellings are one.
-        exact = options.exact_labels or bool(self._request.trained)
-        labels = collect([b.labels for b in batch_labels if b.labels], options.separator, exact)
-        if not labels.values:
-            raise ValueError(f"no row has a label in the column {self._first['label'][0]!r}")
+        n_rows, labels = self._check(batch_labels), self._collect(batch_labels)
         same_row = labels.rows[1:] == labels.rows[:-1]
         several = labels.rows[1:][same_row & (labels.codes[1:] != labels.codes[:-1])]
         if multilabel is None:
             multilabel = len(several) > 0 or labels.listed
         if multilabel:
+            if len(several) and not labels.listed:
+                first = name_rows(several[:1], batch_labels, self._names)
+                log.info(f"the data are multi-label, as row {first} has several labels")
             return labels, True
         if len(several):
             row = name_rows(several[:1], batch_labels, self._names)
@@ -217,13 +225,49 @@ class Files(Feed):
         if same_row.any():
             once = np.append(True, ~same_row)
             labels = labels._replace(codes=labels.codes[once], rows=labels.rows[once])
-        if len(labels.rows) < n_rows:
-            blank = np.flatnonzero(np.bincount(labels.rows, minlength=n_rows) == 0)
+        if len(labels.rows) + len(labels.rejected) < n_rows:
+            seen = np.bincount(np.append(labels.rows, labels.rejected), minlength=n_rows)
+            blank = np.flatnonzero(seen == 0)
             log.warning(
                 f"left out {len(blank):,} unlabelled of {n_rows:,} rows: "
-                + name_rows(blank, batch_labels, self._names)
+                f"{name_rows(blank, batch_labels, self._names)}; they {self._why_unlabelled}"
             )
         return labels, False
+
+    def _collect(self, batch_labels: Sequence[BatchLabels]) -> Labels:
+        options, trained = self._request.options, self._request.trained
+        # Beside a model, it is its classes that say which spellings are one, and which are odd.
+        settled = options.exact_labels or bool(trained)
+        coded = [batch.labels for batch in batch_labels if batch.labels]
+        separator = options.separator or trained.get("separator")
+        labels = collect(coded, separator, options.exact_labels, fold_case=not settled)
+        if len(rejected := rejected_rows(batch_labels)):
+            log.warning(
+                f"left out {len(rejected):,} rows whose {VERDICT!r} is 'reject' or 'ignore': "
+                + name_rows(rejected, batch_labels, self._names)
+            )
+            kept = ~np.isin(labels.rows, rejected)
+            used, codes = np.unique(labels.codes[kept], return_inverse=True)
+            values = [labels.values[code] for code in used]
+            labels = Labels(values, codes, labels.rows[kept], labels.listed, labels.exact, rejected)
+        if not len(labels.rows):
+            why = "were all rejected" if len(rejected) else self._why_unlabelled
+            raise ValueError(f"no row has a label; they {why}")
+        if not settled:
+            given = {name for name, _ in options.classes}
+            names = [it for it in labels.values if isinstance(it, str) and it not in given]
+            class_check.check_syntax(names)
+            if not any(batch.listed for batch in coded):  # the items of a list are whole
+                class_check.check_combinations(names)
+                headings = [*self._first["text"], *self._first["label"]]
+                class_check.check_header_names(labels.values, np.bincount(labels.codes), headings)
+        return labels
+
+    @property
+    def _why_unlabelled(self) -> str:
+        reasons = {"fasttext": "have no __label__ word", "folder": "are in no class's subfolder"}
+        blank = f"have no value in {listing(self._first['label']) or 'the label column'}"
+        return reasons.get(self._first["format"], blank)
 
     @property
     def _names(self) -> list[str]:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from fastme.feed import Batch
 from fastme.io import columns
 from fastme.io.reading import labels
-from fastme.io.reading.batch_labels import BatchLabels, amounts
+from fastme.io.reading.batch_labels import VERDICT, BatchLabels, amounts, rejected_in
 from fastme.io.reading.formats import Input, open_source
 from fastme.io.source import Pending, ReadOptions, Source, listing, log, naming
 
@@ -100,7 +100,14 @@ class FileSplit:
             log.warning(f"{source.name}: the file is empty")
             return
         found = self.request.choose(source, piece, self.first)
+        found["repeated"] = False
+        if len(found["label"]) == 1 and not "".join(self.request.label or ()).isdecimal():
+            found["label"] = columns.namesakes(source, *found["label"])
+            found["repeated"] = True
         names = list(dict.fromkeys(name for role in _ROLES for name in found[role]))
+        judged = found["label"] and source.format in ("json", "jsonl") and VERDICT in source.columns
+        found["judged"] = judged and VERDICT not in names
+        names += [VERDICT] * bool(found["judged"])
         opening = not (piece.span and piece.span.start)
         for parse in source.batches(names, piece.span):
             yield partial(naming(piece.name)(self._batch), parse, piece, found, opening)
@@ -115,7 +122,13 @@ class FileSplit:
             {name: fields[name].null_count for name in found["text"]},
             {name for name in found["text"] if pc.max(pc.binary_length(fields[name])).as_py()},
         )
-        if found["label"]:
+        if found["judged"]:
+            batch_labels.rejected = rejected_in(table[VERDICT])
+        if len(found["label"]) > 1:
+            batch_labels.labels = labels.encode_columns(
+                table.select(found["label"]), may_be_indicators=not found["repeated"]
+            )
+        elif found["label"]:
             batch_labels.labels = labels.encode(
                 table[found["label"][0]], found["format"] != "fasttext"
             )

@@ -1,0 +1,246 @@
+"""Labels as labelling tools and data frames write them, and the check of the classes."""
+
+import csv
+import json
+import logging
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet
+import pytest
+
+import fastme
+from fastme.data.label_cells import parse_labels
+from fastme.io import stream
+from fastme.io.reading.dataset import read_texts
+
+TEXTS = ["tap and fuse", "the tap", "a fuse", "the door"]
+SETS = [["water", "power"], ["water"], ["power"], []]
+FLAGS = {"water": [1, 1, 0, 0], "power": [1, 0, 1, 0]}
+SCORES = [{name: FLAGS[name][row] * 0.8 + 0.1 for name in FLAGS} for row in range(4)]
+
+
+@pytest.fixture(autouse=True, params=[40, 1 << 20], ids=["a batch a row", "one batch"])
+def batch_size(request, monkeypatch, tmp_path):
+    monkeypatch.setattr(stream, "BLOCK_BYTES", request.param)
+    monkeypatch.chdir(tmp_path)
+
+
+def targets(*paths, **options):
+    files = fastme.Files(*paths, **options)
+    return files.targets(read_texts(files)[1])
+
+
+def labels_of(*paths, **options):
+    return targets(*paths, **options).labels.to_pylist()
+
+
+def table(cells, header=("label",)):
+    with open("a.csv", "w", newline="") as file:
+        rows = [cell if isinstance(cell, tuple) else (cell,) for cell in cells]
+        csv.writer(file).writerows([("text", *header), *(("some words", *row) for row in rows)])
+    return "a.csv"
+
+
+def lines(records):
+    Path("a.jsonl").write_text("".join(json.dumps({"text": "word"} | it) + "\n" for it in records))
+    return "a.jsonl"
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        json.dumps,
+        str,
+        lambda labels: str(tuple(labels)),
+        lambda labels: str(np.array(labels)),
+        lambda labels: str(list(np.array(labels))),
+        lambda labels: json.dumps({"choices": labels}) if labels[1:] else "".join(labels),
+        lambda labels: str({name: float(name in labels) for name in FLAGS}),
+    ],
+)
+def test_a_cell_spells_a_set(spell):
+    assert labels_of(table(map(spell, SETS))) == SETS
+
+
+@pytest.mark.parametrize(
+    ("cell", "labels"),
+    [
+        ("[4 3]", [4, 3]),
+        ("[ 4 -3\n 12]", [4, -3, 12]),
+        ("""["it's" 'a b'\n 'c, "d"']""", ["it's", "a b", 'c, "d"']),
+        ("{'b', 'a'}", ["a", "b"]),
+        ("set()", []),
+        ("(none)", ["(none)"]),
+        ("(1)", ["(1)"]),
+        ("[" * 5000, ["[" * 5000]),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_literals(cell, labels):
+    assert parse_labels(cell) == labels
+
+
+@pytest.mark.parametrize("cells", [SCORES, [{"choices": it} for it in SETS]])
+def test_objects_in_json_and_parquet(cells):
+    assert labels_of(lines({"cats": cell} for cell in cells)) == SETS
+    pyarrow.parquet.write_table(pa.table({"text": TEXTS, "label": cells}), "a.parquet")
+    assert labels_of("a.parquet") == SETS
+
+
+def test_a_parquet_map():
+    cells = pa.array([list(it.items()) for it in SCORES], pa.map_(pa.string(), pa.float64()))
+    pyarrow.parquet.write_table(pa.table({"text": TEXTS, "label": cells}), "a.parquet")
+    assert labels_of("a.parquet") == SETS
+
+
+@pytest.mark.parametrize("kind", [int, float, bool])
+def test_indicator_lists(kind):
+    rows = np.array([[1, 0, 1], [0, 0, 0], [0, 1, 0]], kind)
+    assert labels_of(lines({"label": row} for row in rows.tolist())) == [[0, 2], [], [1]]
+    assert labels_of(table(map(str, rows))) == [[0, 2], [], [1]]
+
+
+def test_lists_of_the_labels_0_and_1_are_no_indicators():
+    assert labels_of(table(["[0]", "[0, 1]", "[1]"])) == [[0], [0, 1], [1]]
+
+
+@pytest.mark.parametrize(("no", "yes"), [("0", "1"), ("0.0", "1.0"), ("False", "TRUE"), ("", "x")])
+def test_indicator_columns(no, yes):
+    rows = [(yes, yes), (yes, no), (no, yes), (no, no)]
+    assert labels_of(table(rows, FLAGS), label=["water", "power"]) == SETS
+
+
+def test_columns_of_names():
+    rows = [("water", "power"), ("", "water"), ("power", ""), ("", "")]
+    assert labels_of(table(rows, ["first", "second"]), label=["first", "second"]) == SETS
+    assert labels_of(table(rows, ["Labels", "Labels"])) == SETS
+    assert labels_of("a.csv", label=2) == ["water", None, "power", None]
+    assert labels_of(table([("0", "0"), ("1", "1")], ["label", "label"])) == ["0", "1"]
+
+
+@pytest.mark.parametrize("odd", ["maybe", "0.7", "2"])
+def test_indicator_columns_hold_nothing_else(odd):
+    with pytest.raises(ValueError, match=f"either 0 and 1 or names, but these hold '{odd}'"):
+        labels_of(table([("1", "0")] * 5 + [("0", odd)], FLAGS), label=["water", "power"])
+
+
+@pytest.mark.parametrize(
+    ("form", "separator"),
+    [
+        *(("{}", it) for it in ["#", " ", "|", ";", "/", ", ", "\n"]),
+        ("[{}]", ", "),
+        ("{{{}}}", ","),
+    ],
+)
+def test_separated_text_stops_until_its_separator_is_named(form, separator):
+    path = table([form.format(separator.join(labels)) for labels in SETS])
+    with pytest.raises(ValueError, match="--label-separator.*--exact-labels"):
+        labels_of(path)
+    assert labels_of(path, label_separator=separator.strip(" ") or " ") == SETS
+    assert labels_of(path, exact_labels=True)[0] == form.format(separator.join(SETS[0]))
+
+
+def test_commas_between_fasttext_labels():
+    Path("a.txt").write_text("__label__water, __label__power the tap\n__label__water drips\n")
+    with pytest.raises(ValueError, match="'water,' holds a separator.*--label-separator"):
+        labels_of("a.txt")
+    assert labels_of("a.txt", label_separator=",") == SETS[:2]
+
+
+@pytest.mark.parametrize(
+    ("odd", "message"),
+    [
+        ("['water', 'pow", "in brackets"),
+        ("[1 2 ... 8 9]", "cannot be a label"),
+        ("'water'", "--quote"),
+        ('c("water", "gas")', "a list in quotes"),
+        ("Label", "a header is among the rows"),
+        ("text", "a header is among the rows"),
+        ('{"name": "water", "id": 3}', "dotted path"),
+    ],
+)
+def test_syntax_is_no_class(odd, message):
+    with pytest.raises(ValueError, match=message):
+        labels_of(table(["water", "power"] * 3 + [odd]))
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["Arts, Culture", "Arts", "Sport"],
+        ["C", "C++", "C#", "F#", ".NET"],
+        ["spam", "not spam", "very positive", "positive"],
+        ["FOOD#QUALITY", "FOOD#PRICES", "DRINKS#QUALITY", "DRINKS#PRICES"],
+        ["Kids'", "Trompe-l'oeil", '12"', "Python (language)", "Bonn [region]", "(0, 5]", ","],
+        ["text", "image", "label"],
+    ],
+)
+def test_ordinary_names_pass(names):
+    assert labels_of(table(names * 2)) == names * 2
+
+
+def test_rejected_rows_are_not_learnt(caplog):
+    answers = ["accept", "reject", "accept", "ignore"]
+    cells = ["water", "water", "power", "gas"]
+    found = targets(lines({"label": a, "answer": b} for a, b in zip(cells, answers, strict=True)))
+    assert found.labels.to_pylist() == ["water", None, "power", None]
+    assert "2 rows whose 'answer' is 'reject' or 'ignore': 2, 4 of a.jsonl" in caplog.text
+    assert "unlabelled" not in caplog.text
+    assert labels_of("a.jsonl", label="answer") == answers
+    found = targets(lines({"accept": a, "answer": b} for a, b in zip(SETS, answers, strict=True)))
+    assert found.weights.tolist() == [1, 0, 1, 0]
+
+
+def test_other_answers_are_no_verdicts():
+    records = [{"label": "a", "answer": "ignore"}, {"label": "b", "answer": "Paris"}]
+    assert labels_of(lines(records)) == ["a", "b"]
+
+
+def test_rows_left_out_are_given_their_reason(caplog):
+    caplog.set_level(logging.WARNING)
+    Path("a.txt").write_text("__label__a x\n__label__b y\nlabel_a z\n")
+    labels_of("a.txt")
+    labels_of(table(["a", "", "b"]))
+    first, second = caplog.messages
+    assert first.endswith("3 of a.txt; they have no __label__ word")
+    assert second.endswith("2 of a.csv; they have no value in 'label'")
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_frame_names_its_classes(frame):
+    y = frame({"water": FLAGS["water"], "power": list(map(bool, FLAGS["power"]))})
+    fastme.TextClassifier().fit(TEXTS, y).save("model")
+    clf = fastme.load("model")
+    assert clf.classes_.tolist() == ["water", "power"]
+    assert clf.predict(TEXTS[:3]).tolist() == [[1, 1], [1, 0], [0, 1]]
+    assert clf.score(TEXTS, y) == 1
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        SCORES,
+        pd.Series(SCORES),
+        pl.Series(SCORES),
+        pd.Series(["['water' 'power']", "water", "['power']", None]),
+        pd.DataFrame(
+            {"first": ["water", None, "power", None], "second": ["power", "water", "", ""]}
+        ),
+    ],
+)
+def test_frames_hold_what_files_do(y):
+    clf = fastme.TextClassifier().fit(TEXTS, y)
+    assert list(map(set, clf.predict(TEXTS[:3]))) == list(map(set, SETS[:3]))
+
+
+def test_python_indicator_lists_and_plain_strings():
+    rows = [[1, 1], [1, 0], [0, 1], [0, 0]]
+    assert fastme.TextClassifier().fit(TEXTS, rows).predict(TEXTS[:3]).tolist() == rows[:3]
+    assert fastme.TextClassifier().fit(TEXTS, ["[1]", "[2]"] * 2).classes_.tolist() == [
+        "[1]",
+        "[2]",
+    ]
