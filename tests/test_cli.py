@@ -110,6 +110,17 @@ def test_headerless_training_carries_over(run):
     assert labels(run("predict a.fastme a.csv b.csv c.txt")) == [*TOY.values(), "NA", "007"]
 
 
+@pytest.mark.parametrize("delimiter", "\t,;|")
+def test_a_text_file_is_a_table_if_it_was_in_training(run, delimiter):
+    rows = [f"{label}{delimiter}{text}\n" for text, label in TOY.items()]
+    Path("a.txt").write_text("".join(rows))
+    run("train a.txt --no-header --text 2 --label 1 -o a.fastme")
+    assert [row["2"] for row in run("predict a.fastme a.txt --keep 2")] == list(TOY)
+    prose = ["red, ripe apple", "an old truck; 1,200 miles"]
+    Path("b.txt").write_text("\n".join(prose))
+    assert [row["text"] for row in run("predict a.fastme b.txt --keep 1")] == prose
+
+
 def test_fields_and_integer_labels(run):
     records = [{"a": text, "b": text[::-1], "label": len(label)} for text, label in TOY.items()]
     Path("a.jsonl").write_text("\n".join(map(json.dumps, [*records, {"a": "car", "label": 2}])))

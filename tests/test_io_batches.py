@@ -103,10 +103,10 @@ def test_a_nested_field_may_lose_its_parent():
         assert found == [1, *[None] * 402, 2]
 
 
-def test_a_spill_in_a_later_batch_is_placed():
+def test_a_spill_in_a_later_batch_is_placed(caplog):
     Path("b.csv").write_text("text,\n" + "abc,\n" * 399 + "a,b\n")
-    with pytest.raises(ValueError, match="data rows 2, counted from line 400, spill"):
-        read("b.csv")
+    assert read("b.csv")[-1]["text"].to_pylist() == ["abc", "a,b"]
+    assert "data rows 2, counted from line 400, spill" in caplog.text
 
 
 @pytest.mark.parametrize("ending", PACKERS)

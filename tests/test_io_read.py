@@ -193,7 +193,7 @@ def test_blank_and_look_alike_labels_are_reported(write, caplog):
         ("a.csv", 'text,label\na,x\n"b,y\nc,z\n', "line 3 has a quote"),
         ("a.csv", 'text,label\n"a,x\nb,y\n"c",z\n', "line 2 has a quote"),
         ("a.csv", 'text,label\n"a\nb",x\nc,d,y\n', "line 4 has 3 cells"),
-        ("a.csv", "label,text,,\nx,a,,\ny,b,c,\n", "rows 2 spill"),
+        ("a.csv", "text,label,,\na,x,,\nb,c,y,\n", "rows 2 spill"),
         ("a.csv", "label,label2\nx,y\n", "--text; the columns are 'label', 'label2'"),
         ("a.csv", "title,body,label\na,b,x\n", "--text"),
         ("a.csv", "red apple,fruit\nold truck,vehicle\n", "--no-header"),

@@ -55,7 +55,8 @@ def with_lines_rule(
     name, *others = text or trained.get("text") or ["text"]
     if others or (text and name != "text"):
         return options
-    return replace(options, lines_unless=("text" if name.isdecimal() else name,))
+    numbered = name.isdecimal() and not trained.get("header", True)  # in a table with no header
+    return replace(options, lines_unless=(name if numbered or not name.isdecimal() else "text",))
 
 
 def with_header_rule(
@@ -142,6 +143,10 @@ def _describe(source: Source) -> str:
         return "the file is empty"
     table = source.header and source.format in ("csv", "tsv", "xlsx")
     hint = " (pass --no-header if that row is data)" if table else ""
+    if table and any(name.startswith("'") for name in source.columns):
+        hint = """ (pass --quote "'" if that is how cells are quoted)"""
+    if ".txt" in source.name.lower() or source.format == "lines":
+        hint += "; if a file holds one class's texts, give it as --class NAME=FILE"
     if source.format == "jsonl":
         hint = " (a field named in full is looked for in the first 8 MB)"
     return f"the columns are {listing(names, 30)}{hint}"

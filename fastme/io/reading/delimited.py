@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from fastme.io._rows import whole_lines, whole_records
@@ -102,11 +103,27 @@ class _Parser:
 
     def _table(self, block: Block, quoting: bool, first: bool) -> pa.Table:
         block.check()
-        table = self._parse(block, quoting)
-        self.header.check_spill(table, "" if first else f", counted from line {block.line},")
+        table = self._parse(block, quoting, [*self.wanted, *self.names[len(self.header.columns) :]])
+        if repeats := self._repeated_headers(table, block, quoting):
+            log.info(f"{self.source}: skipped the header where it is repeated among the rows")
+            table = table.take(np.delete(np.arange(len(table)), repeats))
+        where = "" if first else f", counted from line {block.line},"
+        table = self.header.mend_spill(table, self.wanted[0], self.source, self.separator, where)
         return table.select(self.wanted)
 
-    def _parse(self, block: Block, quoting: bool) -> pa.Table:
+    def _repeated_headers(self, table: pa.Table, block: Block, quoting: bool) -> list[int]:
+        """Whole rows are compared only where the first column read holds its own name."""
+        name = self.header.cells[self.names.index(self.wanted[0])]
+        short = pc.less_equal(pc.binary_length(table[0]), len(name.encode()) + 8)
+        named = pc.match_substring(table[0].filter(short), name, ignore_case=True)
+        if not name or not pc.any(named).as_py():
+            return []
+        suspects = pc.indices_nonzero(short).filter(named.combine_chunks())
+        rows = self._parse(block, quoting, self.names).take(suspects).to_pylist()
+        found = zip(suspects.to_pylist(), rows, strict=True)
+        return [index for index, row in found if self.header.is_repeat(list(row.values()))]
+
+    def _parse(self, block: Block, quoting: bool, names: Sequence[str]) -> pa.Table:
         ragged = []
 
         def on_ragged(row: Any) -> str:
@@ -130,7 +147,7 @@ class _Parser:
                 ),
                 pyarrow.csv.ConvertOptions(
                     column_types=dict.fromkeys(self.names, pa.string()),
-                    include_columns=[*self.wanted, *self.names[len(self.header.columns) :]],
+                    include_columns=names,
                     check_utf8=False,
                 ),
             )

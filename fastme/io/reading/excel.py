@@ -38,10 +38,11 @@ def open_workbook(name: str, stream: IO[bytes], options: ReadOptions) -> Source:
     stream.seek(0)
     try:
         book = calamine.CalamineWorkbook.from_filelike(stream)
-        sheets = {
-            title: book.get_sheet_by_name(title, load_merged_cells=False).to_python()
+        loaded = {
+            title: book.get_sheet_by_name(title, load_merged_cells=False)
             for title in _titles(book.sheet_names, options.sheet)
         }
+        sheets = {title: sheet.to_python() for title, sheet in loaded.items()}
     except calamine.CalamineError as error:
         raise ValueError(f"this is not a readable workbook ({error})") from None
     headers = {
@@ -55,10 +56,16 @@ def open_workbook(name: str, stream: IO[bytes], options: ReadOptions) -> Source:
     if rivals:
         raise ValueError(f"name the sheet with --sheet; there are {listing([title, *rivals])}")
     header = headers.pop(title)
+    rows = sheets[title][header.body :]
+    if any(header.cells):
+        first = sheets[title][header.body - 1]
+        rows = [row for row in rows if row != first or len(row) == 1]
+    margin = loaded[title].start[1]  # the empty columns on the left, which keep their numbers
+    header = header._replace(cells=[""] * margin + header.cells)
 
     def cells(column: str) -> list[Any]:
-        place = header.names.index(column)
-        return [None if row[place] == "" else row[place] for row in sheets[title][header.body :]]
+        place = header.names.index(column) - margin
+        return [None if place < 0 or row[place] == "" else row[place] for row in rows]
 
     def batches(names: Sequence[str], span: range | None = None) -> Iterator[Pending]:
         header.announce(name)
@@ -66,8 +73,7 @@ def open_workbook(name: str, stream: IO[bytes], options: ReadOptions) -> Source:
             log.info(f"{name}: read the sheet {title!r}, and not {listing(list(headers))}")
         wanted = [*names, *header.names[len(header.columns) :]]
         table = pa.table({it: to_column(list(map(_value, cells(it)))) for it in wanted})
-        header.check_spill(table)
-        return slices(table.select(names))
+        return slices(header.mend_spill(table, names[0], name).select(names))
 
     return Source(name, "xlsx", header.columns, batches, header=any(header.cells), cells=cells)
 

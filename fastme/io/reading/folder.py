@@ -1,6 +1,7 @@
 """A folder a class, a file a document."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -13,7 +14,10 @@ import pyarrow as pa
 
 from fastme.io import stream
 from fastme.io.paths import walk
+from fastme.io.reading.class_check import refuse
 from fastme.io.source import BATCH_ROWS, Pending, ReadOptions, Source, listing, log
+
+_SPLIT = re.compile(r"(.*[-_. ])?(train|training|test|testing|dev|val|valid|validation)", re.I)
 
 
 def open_folder(name: str, path: str, options: ReadOptions) -> Source:
@@ -35,6 +39,8 @@ def open_folder(name: str, path: str, options: ReadOptions) -> Source:
         return pa.Table.from_pylist(rows, pa.schema(dict.fromkeys(names, pa.large_string())))
 
     def batches(names: Sequence[str], span: range | None = None) -> Iterator[Pending]:
+        if "label" in names:
+            _check_classes(path, [file.relative_to(root) for file in files], options.exact_labels)
         if hidden:
             log.info(f"{name}: left out the hidden {listing(hidden, 3)}")
         group, size = [], 0
@@ -46,6 +52,22 @@ def open_folder(name: str, path: str, options: ReadOptions) -> Source:
                 group, size = [], 0
 
     return Source(name, "folder", ["text", "label", "file"], batches)
+
+
+def _check_classes(folder: str, files: Sequence[Path], exact: bool) -> None:
+    classes = sorted({file.parts[0] for file in files if file.parts[1:]})
+    if files and not classes:
+        example = f"{files[0].stem}={os.path.join(folder, files[0])}"
+        raise ValueError(
+            "it has no subfolder for each class; if each file holds one class's texts, "
+            f"give each with --class, as in --class {example}"
+        )
+    if classes and not exact and all(map(_SPLIT.fullmatch, classes)):
+        train = min(classes, key=lambda name: "train" not in name.lower())
+        refuse(
+            f"the folders {listing(classes)} look like splits of the data, not classes; "
+            f"give one of them, such as {os.path.join(folder, train)}"
+        )
 
 
 def _content(root: Path, file: Path) -> bytes:

@@ -72,7 +72,8 @@ def _open(name: str, path: Input, options: ReadOptions, stack: ExitStack) -> Sou
     text = stream.Text(binary, options.encoding, again, options.live)
     notes = text.notes
     format = format or _recognise(text, plain_name.endswith(".json"), options, notes)
-    return replace(_open_text(name, format, text, options), notes=notes)
+    source = _open_text(name, format, text, options)
+    return replace(source, notes=[*notes, *source.notes])
 
 
 def _open_text(name: str, format: str, text: stream.Text, options: ReadOptions) -> Source:
@@ -85,8 +86,18 @@ def _open_text(name: str, format: str, text: stream.Text, options: ReadOptions) 
     from fastme.io.reading.records import open_json, open_jsonl
 
     if format == "json" or re.match(rb"\s*\[\s*\{", text.start):
-        return open_json(name, text)
+        return open_json(name, text, options)
     return open_jsonl(name, text, options)
+
+
+def _has_column(start: bytes, number: int) -> bool:
+    """Whether most lines have that many cells, and several. Prose has a space after a comma."""
+    lines = start[:100_000].strip().splitlines()[:30]
+    return any(
+        2 * sum(len(re.findall(delimiter, line)) >= max(1, number - 1) for line in lines)
+        > len(lines)
+        for delimiter in (rb"\t", rb"\|", rb",(?![ \d])|^[^ ,]+,(?! )", rb";(?! )")
+    )
 
 
 def _recognise(text: stream.Text, named_json: bool, options: ReadOptions, notes: list[str]) -> str:
@@ -95,17 +106,23 @@ def _recognise(text: stream.Text, named_json: bool, options: ReadOptions, notes:
     second = rb"(\{|\Z)" if text.arriving else rb"\{"  # it may be on its way
     if re.match(rb'\s*\{\s*".*\}\s*\n\s*' + second, start):
         return "jsonl"
-    if named_json or re.match(rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:', start):
+    if named_json or re.match(rb'\s*((\[\s*)?\{\s*"[^"\n]*"\s*:|\[\s*\[\s*")', start):
         return "json"
+    if re.match(rb"(?is)(\s*%[^\n]*\n)*\s*@relation\s.*?\n\s*@attribute\s", start[:100_000]):
+        raise ValueError("this is Weka's ARFF format, which is not read; save it as CSV")
     lines = start[:100_000].strip().splitlines()
     if 2 * sum(LABEL_PREFIX.encode() in line for line in lines) > len(lines):
         return "fasttext"
     if options.lines_unless is None:
         return "csv"
+    if options.lines_unless[0].isdecimal() and _has_column(start, int(options.lines_unless[0])):
+        notes.append("read as a table, as in training; --format lines overrides this")
+        return "csv"
     first, *rest = (line.decode(errors="ignore") for line in start[:100_000].split(b"\n", 3)[:3])
     cells = re.split("[,;|\t]", first)
     names = {fold(cell.strip('"\r')) for cell in cells}
-    header = set(map(fold, options.lines_unless)) <= names or (len(cells) > 1 and "text" in names)
+    wanted = {"text" if name.isdecimal() else fold(name) for name in options.lines_unless}
+    header = wanted <= names or (len(cells) > 1 and "text" in names)
     # "Call, text, or write" is a sentence, unless rows of as many cells follow it.
     widths = [len(re.split("[,;|\t]", line)) for line in rest if line.strip()]
     if header and (not re.search("[,;] ", first) or min(widths, default=0) >= len(cells)):

@@ -1,14 +1,18 @@
 """Finding the header of a table of cells."""
 
+import re
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fastme.io.columns import strings
 from fastme.io.source import ReadOptions, fold, listing, log
 
 SAMPLE_ROWS = 30
+_AROUND_NAME = '\ufeff" '  # after a byte-order mark, quotes are read as text
 
 
 class Header(NamedTuple):
@@ -39,22 +43,36 @@ class Header(NamedTuple):
             if cell and cell != name:
                 log.warning(f"{source}: the name {cell!r} is repeated; one is now {name!r}")
 
-    def check_spill(self, table: pa.Table, where: str = "") -> None:
-        """Refuse values to the right of the last named column. `where` places the table."""
-        for name in self.names[len(self.columns) :]:
-            filled = pc.not_equal(pc.utf8_trim_whitespace(table[name].cast(pa.string())), "")
-            rows = [row + 1 for row in pc.indices_nonzero(filled).to_pylist()]
-            if rows:
-                raise ValueError(
-                    f"data rows {listing(rows)}{where} spill into column {name}, which has no "
-                    "name; mend those rows or name the column"
-                )
+    def mend_spill(
+        self, table: pa.Table, text: str, source: str, delimiter: str = ",", where: str = ""
+    ) -> pa.Table:
+        """Join values beyond the last named column to it, if it is the text. After any other, they
+        may have pushed cells out of their columns. `where` places the table."""
+        unnamed = [strings(table[name]).fill_null("") for name in self.names[len(self.columns) :]]
+        filled = [pc.not_equal(pc.utf8_trim_whitespace(cells), "") for cells in unnamed]
+        if not filled or not pc.any(spilt := reduce(pc.or_, filled)).as_py():
+            return table
+        rows = [row + 1 for row in pc.indices_nonzero(spilt).to_pylist()]
+        cause = f"data rows {listing(rows)}{where} spill into columns that have no name"
+        if text != self.columns[-1]:
+            raise ValueError(f"{cause}; mend those rows, or name the columns in the header")
+        log.warning(f"{source}: {cause}; those cells are read as the rest of {text!r}")
+        own, between = strings(table[text]), pa.scalar(delimiter, pa.large_string())
+        joined = pc.binary_join_element_wise(own.fill_null(""), *unnamed, between)
+        mended = pc.if_else(spilt, pc.utf8_rtrim(joined, delimiter), own)
+        return table.set_column(table.column_names.index(text), text, mended.cast(pa.string()))
+
+    def is_repeat(self, row: Sequence[str]) -> bool:
+        """Whether a row is the header again, as in files joined end to end."""
+        cells = [fold(cell.strip(_AROUND_NAME)) for cell in row]
+        return len(self.columns) > 1 and cells == list(map(fold, self.cells)) and any(cells)
 
 
 def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> Header:
     """Take the first row that is not blank, unless titles sit above a recognised header.
 
     A title is a lone cell, or names of groups of columns, which fill at most half of their row.
+    Comments above either are skipped.
     """
     filled = [
         (index, [cell.strip() for cell in row])
@@ -63,8 +81,9 @@ def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> Header:
     ]
     if not filled:
         return Header([], len(rows), [], False)
-    titles: list[str] = []
-    widest = 0
+    n_comments = _count_comments([cells for _, cells in filled], options)
+    comments = [", ".join(filter(None, cells)) for _, cells in filled[:n_comments]]
+    filled, titles, widest = filled[n_comments:], comments, 0
     for index, cells in filled if options.header is not False else []:
         values = [cell for cell in cells if cell]
         if options.expected.intersection(map(fold, values)) and len(values) > widest:
@@ -74,5 +93,20 @@ def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> Header:
         titles, widest = titles + values, max(widest, len(values))
     index, cells = filled[0]
     if options.header:
-        return Header(cells, index + 1, [], False)
-    return Header([""] * len(cells), 0, [], False)
+        return Header(cells, index + 1, comments, False)
+    return Header([""] * len(cells), index if comments else 0, comments, False)
+
+
+def _count_comments(rows: Sequence[Sequence[str]], options: ReadOptions) -> int:
+    """The leading rows that start with "#". But so may a header, as "#,text,label" does, or a
+    text where there is no header."""
+    count = next((i for i, row in enumerate(rows) if not row[0].startswith("#")), 0)
+    if not count or len(rows[count - 1]) != len(rows[count]):
+        return count
+    last, below = (
+        len(options.expected.intersection(map(fold, rows[i]))) for i in (count - 1, count)
+    )
+    if not options.header and not below:
+        return next(i for i, row in enumerate(rows) if len(row) == len(rows[count]))
+    is_prose = re.match(r"#+ \S", rows[count - 1][0]) and last <= below
+    return count if is_prose or (last < below and below > 1) else count - 1

@@ -1,13 +1,13 @@
 """JSON Lines and JSON.
 
 Arrow parses only the wanted fields of a block. A block it cannot take (a field that changes type,
-a broken line) goes through the `json` module, which copes or names the line.
+a path through a list, a broken line) goes through the `json` module, which copes or names the line.
 """
 
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -16,11 +16,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
 
+from fastme.io.reading.json_paths import Keys, Record, find_rows, lookup, names_in, unnested
 from fastme.io.source import Pending, ReadOptions, Source, listing, log, slices, to_column, to_json
 from fastme.io.stream import Block, Text, read_whole
 
-Record = dict[str, Any]
-Keys = tuple[str, ...]  # from a record down to a value
 _SAMPLE_RECORDS, _SAMPLE_BYTES = 1000, 1 << 20  # Python parses these, holding the GIL
 
 
@@ -32,17 +31,17 @@ def open_jsonl(name: str, text: Text, options: ReadOptions) -> Source:
         islice(_records(Block(start.data[: enough.end() if enough else None])), _SAMPLE_RECORDS)
     )
     if whole:
-        known = _table(name, sample, _names(sample)[0], quiet=True).schema
+        known = _table(name, sample, names_in(sample)[0], quiet=True).schema
         if _parse_natively(start, known, {}, strict=True) is None:
             sample = list(_records(start))
-    columns, nested = _names(sample)
+    columns, nested = names_in(sample)
     if late := [it for it in options.named if it not in (*columns, *nested) and not it.isdecimal()]:
         sample += (record for path in late for record in islice(_holding(start, path), 1))
-        columns, nested = _names(sample)
+        columns, nested = names_in(sample)
 
     def table(block: Block, names: Sequence[str], schema: pa.Schema, strict: bool) -> pa.Table:
-        found = _parse_natively(block, schema, {name: keys_of(name) for name in names}, strict)
-        if found is not None:
+        wanted = {name: keys_of(name) for name in names}
+        if (found := _parse_natively(block, schema, wanted, strict)) is not None:
             return found
         records = list(_records(block))
         if whole and (late := sorted(set().union(*records) - set(columns))):
@@ -71,25 +70,18 @@ def open_jsonl(name: str, text: Text, options: ReadOptions) -> Source:
     return Source(name, "jsonl", columns, batches, list(nested), spans=text.spans, blocks=blocks)
 
 
-def open_json(name: str, text: Text) -> Source:
-    """Read a list of objects, alone or as the only list inside an object."""
+def open_json(name: str, text: Text, options: ReadOptions) -> Source:
+    """There is a row for each object that holds the first column read, which is the text."""
     data = read_whole(block.data for block in text.blocks()) or b"[]"
-    records = _loads(data, Block(memoryview(data)), 0)
-    if isinstance(records, dict):
-        lists = [
-            value
-            for value in records.values()
-            if isinstance(value, list) and value and isinstance(value[0], dict)
-        ]
-        records = lists[0] if len(lists) == 1 else [records]
-    if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
-        raise ValueError('a list of objects is expected, such as [{"text": "...", "label": "..."}]')
+    document = _loads(data, Block(memoryview(data)), 0)
+    records, notes = find_rows(document, options.expected, options.named)
+    columns, nested = names_in(records)
 
     def batches(names: Sequence[str], span: range | None = None) -> Iterator[Pending]:
-        return slices(_table(name, records, names))
+        keys = () if names[0] in columns else nested[names[0]][:-1]
+        return slices(_table(name, list(unnested(records, keys)), names))
 
-    columns, nested = _names(records)
-    return Source(name, "json", columns, batches, list(nested))
+    return Source(name, "json", columns, batches, list(nested), notes=notes)
 
 
 def _nest(leaves: dict[Keys, pa.DataType]) -> list[pa.Field]:
@@ -158,33 +150,7 @@ def _holding(block: Block, path: str) -> Iterator[Record]:
     """The records with a value at a dotted path. A block that lacks its key is not parsed."""
     key = path.rpartition(".")[2]
     if re.search(b'"%b"' % re.escape(key.encode()) if key.isascii() else b"", block.data):
-        yield from (record for record in _records(block) if _lookup(record, path) is not None)
-
-
-def _names(records: Iterable[Record]) -> tuple[list[str], dict[str, Keys]]:
-    """The top-level fields, and the dotted paths below them."""
-
-    def paths(record: Record) -> Iterator[Keys]:
-        for key, value in record.items():
-            if isinstance(value, dict):
-                yield from ((key, inner) for inner in value)
-                yield from ((key, *keys) for keys in paths(value))
-
-    columns: Record = {}
-    nested: dict[Keys, None] = {}
-    for record in records:
-        columns.update(record)
-        nested.update(dict.fromkeys(paths(record)))
-    return list(columns), {".".join(keys): keys for keys in nested}
-
-
-def _lookup(record: Any, path: str) -> Any:
-    if path in record:
-        return record[path]
-    for key, value in record.items():
-        if isinstance(value, dict) and path.startswith(f"{key}."):
-            return _lookup(value, path[len(key) + 1 :])
-    return None
+        yield from (record for record in _records(block) if lookup(record, path) is not None)
 
 
 def _table(
@@ -192,7 +158,7 @@ def _table(
 ) -> pa.Table:
     columns = {}
     for name in names:
-        values = [_lookup(record, name) for record in records]
+        values = [lookup(record, name) for record in records]
         try:
             columns[name] = to_column(values)
         except UnicodeEncodeError:
