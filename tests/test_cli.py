@@ -121,6 +121,12 @@ def test_a_text_file_is_a_table_if_it_was_in_training(run, delimiter):
     assert [row["text"] for row in run("predict a.fastme b.txt --keep 1")] == prose
 
 
+def test_a_kept_path_through_a_list_is_not_emptied(run):
+    Path("a.jsonl").write_text('{"note": "red", "marks": [{"by": "me"}]}\n')
+    run("predict toy.fastme a.jsonl --keep marks.by", status=2)
+    assert "keep 'marks'" in run.errors
+
+
 def test_fields_and_integer_labels(run):
     records = [{"a": text, "b": text[::-1], "label": len(label)} for text, label in TOY.items()]
     Path("a.jsonl").write_text("\n".join(map(json.dumps, [*records, {"a": "car", "label": 2}])))

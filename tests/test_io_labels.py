@@ -195,6 +195,12 @@ def test_rejected_rows_are_not_learnt(caplog):
     assert found.weights.tolist() == [1, 0, 1, 0]
 
 
+def test_an_empty_row_of_a_table_is_no_empty_set(caplog):
+    Path("a.csv").write_text("text,label\ntap,['water']\ndoor,\n,\n,['power']\n")
+    assert targets("a.csv").weights.tolist() == [1, 1, 0, 1]
+    assert "neither text nor labels: 3 of a.csv" in caplog.text
+
+
 def test_other_answers_are_no_verdicts():
     records = [{"label": "a", "answer": "ignore"}, {"label": "b", "answer": "Paris"}]
     assert labels_of(lines(records)) == ["a", "b"]

@@ -30,6 +30,7 @@ class BatchLabels:
     labels: Coded | None = None
     amounts: dict[str, np.ndarray] = field(default_factory=dict)  # by "score" or "weight"
     fault: Fault | None = None
+    textless: Sequence[int] = ()  # in a table, the rows that may be nothing but delimiters
     # The rows that a reviewer turned down; None if the column of verdicts holds anything else.
     rejected: np.ndarray | None = field(default_factory=lambda: np.empty(0, np.int64))
 
@@ -67,6 +68,13 @@ def rejected_rows(batches: Sequence[BatchLabels]) -> np.ndarray:
     starts = offsets_of(np.array([batch.rows for batch in batches]))
     found = [b.rejected + starts[i] for i, b in enumerate(batches) if b.file not in unjudged]
     return np.concatenate([np.empty(0, np.int64), *found])
+
+
+def textless_rows(batches: Sequence[BatchLabels]) -> np.ndarray:
+    starts = offsets_of(np.array([batch.rows for batch in batches]))
+    return np.concatenate(
+        [np.array(b.textless, np.int64) + starts[i] for i, b in enumerate(batches)]
+    )
 
 
 def check_files(marks: Sequence[BatchLabels], names: Sequence[str], may_lack_side: bool) -> None:

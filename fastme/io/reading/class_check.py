@@ -12,6 +12,7 @@ _SEPARATORS = "|;,#\n\t/+& "
 # Of the names that hold a separator, the share that must be made of other labels. Among thousands
 # of subject headings, a few are by chance.
 _COMBINED_SHARE = 0.2
+_COMBINED_COUNT = 20  # or this many, for the separators that phrases and paths do not use
 _SPLIT = "if a cell lists several labels, name what stands between them with --label-separator"
 _SYNTAX = {
     r"(?s)^[\[{].*[\]}]$|^[\[{][^\]})]*$|^[^\[{(]*[\]}]$": f"is in brackets; {_SPLIT}",
@@ -41,7 +42,8 @@ def check_combinations(names: Sequence[str], known: Sequence[str] = ()) -> None:
         }
         labels = {own[0] for own in parts.values()} & {own[-1] for own in parts.values()} - {""}
         combined = [n for n in holding if labels.issuperset(parts[n]) and len(set(parts[n])) > 1]
-        if len(combined) >= _COMBINED_SHARE * len(holding):
+        many = len(combined) >= _COMBINED_COUNT and separator not in "/+& "
+        if many or len(combined) >= _COMBINED_SHARE * len(holding):
             refuse(
                 f"the label {combined[0]!r:.80} looks like several; "
                 f"to split it, pass --label-separator {separator!r}"
@@ -53,7 +55,8 @@ def check_header_names(
 ) -> None:
     """A rare class that is named like a column comes from a header among the rows."""
     headings = {"label", "labels", *map(fold, names)}
-    rare = counts <= max(1, np.median(counts) / 10)
+    usual = np.median(counts)
+    rare = (counts < usual) & (counts <= max(1, usual / 10))
     for index in np.flatnonzero(rare).tolist() if len(labels) > 2 else ():
         if fold(str(labels[index])) in headings:
             refuse(

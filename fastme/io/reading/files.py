@@ -21,6 +21,7 @@ from fastme.io.reading.batch_labels import (
     check_files,
     name_rows,
     rejected_rows,
+    textless_rows,
 )
 from fastme.io.reading.formats import Input, inputs, name_of
 from fastme.io.reading.labels import Labels, collect, spelling
@@ -218,7 +219,14 @@ class Files(Feed):
             if len(several) and not labels.listed:
                 first = name_rows(several[:1], batch_labels, self._names)
                 log.info(f"the data are multi-label, as row {first} has several labels")
-            return labels, True
+            empty = textless_rows(batch_labels)
+            empty = empty[~np.isin(empty, labels.rows)]
+            if len(empty):
+                log.warning(
+                    f"left out {len(empty):,} rows that have neither text nor labels: "
+                    + name_rows(empty, batch_labels, self._names)
+                )
+            return labels._replace(rejected=np.union1d(labels.rejected, empty)), True
         if len(several):
             row = name_rows(several[:1], batch_labels, self._names)
             raise ValueError(f"row {row} has several labels, but the model gives one")

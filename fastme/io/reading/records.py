@@ -67,7 +67,14 @@ def open_jsonl(name: str, text: Text, options: ReadOptions) -> Source:
     def batches(names: Sequence[str], span: range | None = None) -> Iterator[Pending]:
         return (parse for parse, _ in blocks(names, span))
 
-    return Source(name, "jsonl", columns, batches, list(nested), spans=text.spans, blocks=blocks)
+    def lines(names: Sequence[str]) -> Iterator[tuple[Pending, Block]]:
+        for path in set(options.named).intersection(nested).difference(columns, names):
+            above = [".".join(nested[path][:end]) for end in range(1, len(nested[path]))]
+            if any(isinstance(lookup(record, it), list) for it in above for record in sample):
+                raise ValueError(f"{path!r} lies in a list, which is kept whole; keep {above[0]!r}")
+        return blocks(names)
+
+    return Source(name, "jsonl", columns, batches, list(nested), spans=text.spans, blocks=lines)
 
 
 def open_json(name: str, text: Text, options: ReadOptions) -> Source:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple, NoReturn
 
+import numpy as np
 import pyarrow.compute as pc
 
 from fastme.feed import Batch
@@ -122,6 +123,9 @@ class FileSplit:
             {name: fields[name].null_count for name in found["text"]},
             {name for name in found["text"] if pc.max(pc.binary_length(fields[name])).as_py()},
         )
+        if found["label"] and found["format"] in ("csv", "tsv", "xlsx"):
+            sizes = sum(pc.binary_length(it).fill_null(0).to_numpy() for it in fields.columns)
+            batch_labels.textless = np.flatnonzero(sizes == 0).tolist()
         if found["judged"]:
             batch_labels.rejected = rejected_in(table[VERDICT])
         if len(found["label"]) > 1:
