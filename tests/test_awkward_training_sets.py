@@ -50,7 +50,7 @@ def test_a_tiny_multi_label_set_gets_its_own_labels_back():
 @pytest.mark.parametrize(
     ("labels", "message"),
     [
-        ([[1, 0], [0, 1]], "indicator matrix"),
+        ([[1, 0, 1], [0, 1]], "an indicator list has one item"),
         ({"a", "b"}, "not a set"),
     ],
 )

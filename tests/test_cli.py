@@ -127,6 +127,21 @@ def test_a_kept_path_through_a_list_is_not_emptied(run):
     assert "keep 'marks'" in run.errors
 
 
+def test_a_table_with_its_own_marks(run):
+    Path("a.txt").write_text("note\tkind\n'red\tapple'\t007\n'old \\'truck'\tNA\n")
+    marks = "--delimiter tab --quote ' --escape \\"
+    assert run(f"evaluate toy.fastme a.txt --json {marks}")[0]["accuracy"] == 1
+    found = run(f"predict toy.fastme a.txt --keep note {marks}")
+    assert [row["note"] for row in found] == ["red\tapple", "old 'truck"]
+
+
+def test_each_score_gets_a_column(run):
+    first = run("predict toy.fastme toy.csv --score NA --score 007")[0]
+    assert first["score_007"] == first["probability"] == pytest.approx(1 - first["score_NA"])
+    run("predict toy.fastme toy.csv --score NA --score 007 --top 50%", status=2)
+    assert "--score LABEL once" in run.errors
+
+
 def test_fields_and_integer_labels(run):
     records = [{"a": text, "b": text[::-1], "label": len(label)} for text, label in TOY.items()]
     Path("a.jsonl").write_text("\n".join(map(json.dumps, [*records, {"a": "car", "label": 2}])))

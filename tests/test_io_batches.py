@@ -55,7 +55,7 @@ def read(path, names=("text",), span=None):
 def test_row_ends_match_the_reference(text):
     data = text.encode()
     assert _rows.whole_lines(data) == reference.whole_lines(data)
-    assert _rows.whole_records(data, ord(",")) == reference.whole_records(data, ord(","))
+    assert _rows.whole_records(data, *b',"') == reference.whole_records(data, ord(","))
 
 
 @pytest.mark.parametrize("path", ["a.jsonl", "a.csv", "7.parquet", "150.parquet"])

@@ -201,3 +201,37 @@ def test_arff_is_named():
     write("a.arff", "% x\n@RELATION r\n\n@attribute text string\n@data\n'the tap'\n")
     with pytest.raises(ValueError, match="ARFF"):
         read("a.arff")
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "text"),
+    [
+        ("label;text\nwater;'wet; it''s \"cold\"'\n", {"quote": "'"}, 'wet; it\'s "cold"'),
+        ('label,text\nwater,"a \\"wet\\", \\\\ floor"\n', {"escape": "\\"}, 'a "wet", \\ floor'),
+        ('label,text\nwater,"wet floor\n', {"quote": "none"}, '"wet floor'),
+        (
+            "label,text\nwater,wet\\, cold" + "\\\nfloor" * 20 + "\n",
+            {"escape": "\\"},
+            "wet, cold" + "\nfloor" * 20,
+        ),
+    ],
+)
+def test_a_table_that_will_not_parse_names_the_options_that_read_it(content, options, text):
+    write("a.csv", content)
+    with pytest.raises(ValueError, match="--delimiter, --quote and --escape"):
+        read("a.csv")
+    assert read("a.csv", **options) == [(text, "water")]
+
+
+def test_a_named_delimiter():
+    assert read(write("a.dat", "text^label\na, b; c^water\n"), delimiter="^") == [
+        ("a, b; c", "water")
+    ]
+
+
+@pytest.mark.parametrize(
+    "options", [{"delimiter": "::"}, {"quote": "«"}, {"escape": '"'}, {"delimiter": "\n"}]
+)
+def test_marks_are_distinct_single_characters(options):
+    with pytest.raises(ValueError, match="one ASCII character|must differ"):
+        read(write("a.csv", CSV), **options)

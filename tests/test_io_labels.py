@@ -14,6 +14,7 @@ import pytest
 
 import fastme
 from fastme.data.label_cells import parse_labels
+from fastme.evaluation.labelled import LabelledFiles
 from fastme.io import stream
 from fastme.io.reading.dataset import read_texts
 
@@ -241,6 +242,32 @@ def test_a_frame_names_its_classes(frame):
 def test_frames_hold_what_files_do(y):
     clf = fastme.TextClassifier().fit(TEXTS, y)
     assert list(map(set, clf.predict(TEXTS[:3]))) == list(map(set, SETS[:3]))
+
+
+def test_a_frame_is_measured_by_its_names():
+    texts, y = (
+        [f"{text} {i}" for i in range(6) for text in TEXTS],
+        pd.concat([pd.DataFrame(FLAGS)] * 6),
+    )
+    clf = fastme.TextClassifier().fit(texts, y)
+    for truth in y, y[["power", "water"]], y.to_numpy(), SETS * 6:
+        assert clf.score(texts, truth) == clf.evaluate(texts, truth).summary["micro_f1"] == 1
+    assert clf.cross_validate(texts, y, folds=2).summary["micro_f1"] == 1
+
+
+def test_a_frame_keeps_its_order_through_a_warm_start():
+    clf, y = fastme.WeightedMaxEntClassifier(warm_start=True), pd.DataFrame(FLAGS)
+    for given in y, y[["power", "water"]]:
+        assert clf.fit(TEXTS * 5, pd.concat([given] * 5)).classes_.tolist() == list(FLAGS)
+        assert clf.predict(TEXTS[:3]).tolist() == y[:3].to_numpy().tolist()
+
+
+def test_rejected_sets_are_not_measured():
+    answers = ["accept", "reject", "accept", "accept"]
+    path = lines({"label": a, "answer": b} for a, b in zip(SETS, answers, strict=True))
+    rows = LabelledFiles.read(fastme.Files(path))
+    assert rows.data.targets() == [SETS[0], *SETS[2:]]
+    assert rows.locate(1) == {"row": 3}
 
 
 def test_python_indicator_lists_and_plain_strings():

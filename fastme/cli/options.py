@@ -107,6 +107,14 @@ def add_input(parser: argparse.ArgumentParser, labelled: bool) -> None:
         + "; write none in place of a missing side",
     )
     group.add_argument("--no-header", action="store_true", help="the first row is data")
+    group.add_argument(
+        "--delimiter",
+        type=lambda text: "\t" if text in ("tab", r"\t") else text,
+        metavar="CHAR",
+        help="between a table's cells; write tab for a tab (default: detected)",
+    )
+    group.add_argument("--quote", metavar="CHAR", help='around a cell, or none (default: ")')
+    group.add_argument("--escape", metavar="CHAR", help="makes the next character plain text")
     group.add_argument("--format", choices=_FORMATS, help="default: by ending, then by content")
     group.add_argument("--encoding", type=_encoding, metavar="NAME", help="default: detected")
     group.add_argument("--sheet", metavar="NAME", help="of a workbook: its name or number")
@@ -141,6 +149,9 @@ def read_options(args: argparse.Namespace) -> "ReadOptions":
         format=args.format,
         encoding=args.encoding,
         header=not args.no_header,
+        delimiter=args.delimiter,
+        quote=args.quote,
+        escape=args.escape,
         separator=getattr(args, "label_separator", None),
         parallel=args.parallel,
         sheet=args.sheet,

@@ -8,7 +8,6 @@ cdef enum:
     LF = 10
     CR = 13
     SPACE = 32
-    QUOTE = 34
 
 
 cdef inline Py_ssize_t find(
@@ -32,7 +31,7 @@ def whole_lines(const uint8_t[::1] data):
     return size, count
 
 
-def whole_records(const uint8_t[::1] data, uint8_t separator):
+def whole_records(const uint8_t[::1] data, uint8_t separator, uint8_t quote):
     """Follows the quotes of delimited text up to the first that is out of place.
 
     Returns the size of the whole records before it; whether the rest is a record that ends inside
@@ -44,7 +43,7 @@ def whole_records(const uint8_t[::1] data, uint8_t separator):
     cdef int held = 0, pending = 0  # bit 0: either; bit 1: both
     with nogil:
         while True:
-            opening = end = find(data, QUOTE, at, n)
+            opening = end = find(data, quote, at, n)
             while end > at and data[end - 1] != LF and data[end - 1] != CR:
                 end -= 1
             if end > at:
@@ -54,9 +53,9 @@ def whole_records(const uint8_t[::1] data, uint8_t separator):
             at = opening + 1
             if opening and data[opening - 1] not in (separator, LF, CR):
                 continue  # inside an unquoted cell, a quote is text
-            end = find(data, QUOTE, at, n)
-            while end + 1 < n and data[end + 1] == QUOTE:
-                end = find(data, QUOTE, end + 2, n)
+            end = find(data, quote, at, n)
+            while end + 1 < n and data[end + 1] == quote:
+                end = find(data, quote, end + 2, n)
             if end == n:
                 unclosed = True
                 break

@@ -22,13 +22,42 @@ from fastme.io.reading.header import SAMPLE_ROWS, Header, find_header
 from fastme.io.source import Pending, ReadOptions, Source, log
 from fastme.io.stream import Block, Text, check_row_size
 
+_OPTIONS = "or name the file's own marks with --delimiter, --quote and --escape"
+_NO_BYTE = 0xFF  # of UTF-8
+
+
+def _quote(options: ReadOptions) -> str:
+    return {None: '"', "none": ""}.get(options.quote, options.quote or "")
+
+
+def _check_dialect(options: ReadOptions) -> None:
+    marks = {
+        "delimiter": options.delimiter,
+        "quote": _quote(options) or None,
+        "escape": options.escape,
+    }
+    given = {name: mark for name, mark in marks.items() if mark is not None}
+    for name, mark in given.items():
+        if not re.fullmatch(r"[^\0\r\n]", mark) or not mark.isascii():
+            raise ValueError(f"--{name} takes one ASCII character, not {mark!r}")
+    if len(set(given.values())) < len(given):
+        raise ValueError(
+            "--delimiter, --quote and --escape must differ; a doubled quote needs no --escape"
+        )
+
 
 def sniff(start: bytes, options: ReadOptions, usual: str = ",") -> tuple[str, Header]:
     """Choose the separator that explains the first rows best. `Header.body` counts lines."""
     sample = start[:100_000].decode(errors="ignore").replace("\0", " ")
     candidates = []
-    for separator in dict.fromkeys(usual + "\t,;|"):
-        reader = csv.reader(io.StringIO(sample, newline=""), delimiter=separator)
+    for separator in options.delimiter or dict.fromkeys(usual + "\t,;|"):
+        reader = csv.reader(
+            io.StringIO(sample, newline=""),
+            delimiter=separator,
+            quotechar=_quote(options) or None,
+            quoting=csv.QUOTE_MINIMAL if _quote(options) else csv.QUOTE_NONE,
+            escapechar=options.escape,
+        )
         rows, lines = [], [0]
         for row in islice(reader, SAMPLE_ROWS):
             rows.append(row)
@@ -44,21 +73,30 @@ def sniff(start: bytes, options: ReadOptions, usual: str = ",") -> tuple[str, He
 
 
 def open_delimited(name: str, format: str, text: Text, options: ReadOptions) -> Source:
+    _check_dialect(options)
     separator, header = sniff(text.start, options, "\t" if format == "tsv" else ",")
 
     def batches(names: Sequence[str], span: range | None = None) -> Iterator[Pending]:
         header.announce(name)
-        return _Parser(name, separator, header, names).batches(text.blocks())
+        return _Parser(name, separator, header, names, options).batches(text.blocks())
 
     return Source(name, format, header.columns, batches, header=any(header.cells))
 
 
 class _Parser:
-    def __init__(self, source: str, separator: str, header: Header, wanted: Sequence[str]) -> None:
+    def __init__(
+        self,
+        source: str,
+        separator: str,
+        header: Header,
+        wanted: Sequence[str],
+        options: ReadOptions,
+    ) -> None:
         self.source, self.separator, self.header, self.wanted = source, separator, header, wanted
-        self.names = header.names
+        self.names, self.quote, self.escape = header.names, _quote(options), options.escape
         # Many TSV files use no quoting. None: the rows so far do not tell.
-        self.quoting = None if separator == "\t" and len(self.names) > 1 else True
+        unsure = separator == "\t" and len(self.names) > 1 and not (options.quote or self.escape)
+        self.quoting = None if unsure else True
 
     def batches(self, blocks: Iterator[Block]) -> Iterator[Pending]:
         skip_lines, first = self.header.body, True
@@ -79,7 +117,7 @@ class _Parser:
             if rest.data and not (more and unclosed):
                 raise ValueError(
                     f"the row at line {rest.line} has a quote that does not close at the end of "
-                    'its cell; put the cell in quotes and double the quotes inside it ("")'
+                    f"its cell; put the cell in quotes and double the quotes inside it, {_OPTIONS}"
                 )
 
     def _whole_rows(self, data: memoryview, last: bool) -> tuple[int, bool]:
@@ -87,9 +125,12 @@ class _Parser:
         and settle whether quotes are special."""
         if self.quoting is False:
             return len(data), False
-        size, unclosed, needs_quotes, merges_rows = whole_records(data, ord(self.separator))
+        if self.escape:  # it and the byte after it are plain text
+            data = memoryview(re.sub(rb"(?s)%b." % re.escape(self.escape.encode()), b"..", data))
+        marks = ord(self.separator), ord(self.quote) if self.quote else _NO_BYTE
+        size, unclosed, needs_quotes, merges_rows = whole_records(data, *marks)
         if self.quoting:
-            return size, unclosed
+            return size, unclosed or data[-1:] == b"."
         may_close = not last and unclosed and whole_lines(data[size:])[1] < SAMPLE_ROWS
         if merges_rows or (size < len(data) and not may_close):
             tabs = {line.count(b"\t") for line in bytes(data).splitlines() if line.strip()}
@@ -140,7 +181,8 @@ class _Parser:
                 ),
                 pyarrow.csv.ParseOptions(
                     delimiter=self.separator,
-                    quote_char='"' if quoting else False,
+                    quote_char=(quoting and self.quote) or False,
+                    escape_char=self.escape or False,
                     newlines_in_values=True,
                     ignore_empty_lines=len(self.names) > 1,
                     invalid_row_handler=on_ragged,
@@ -159,5 +201,5 @@ class _Parser:
         raise ValueError(
             f"line {block.line_at(found.start() if found else 0)} has {row.actual_columns} cells "
             f"where {row.expected_columns} are expected: {row.text[:60]!r}; "
-            f"put text that holds {self.separator!r} or a line break in quotes"
+            f"put text that holds {self.separator!r} or a line break in quotes, {_OPTIONS}"
         )

@@ -51,7 +51,8 @@ class Files(Feed):
     soft_label
         A column of scores from 0 to 1, or ``{name: column}``. The classes are the name, by default
         the column's, and "not " followed by it.
-    format, encoding, header, sheet, label_separator, exact_labels, parallel
+    format, encoding, header, delimiter, quote, escape, sheet, label_separator, exact_labels,
+    parallel
         As the command's options.
     """
 
@@ -66,6 +67,9 @@ class Files(Feed):
         format: str | None = None,
         encoding: str | None = None,
         header: bool = True,
+        delimiter: str | None = None,
+        quote: str | None = None,
+        escape: str | None = None,
         sheet: Column | None = None,
         label_separator: str | None = None,
         exact_labels: bool = False,
@@ -80,6 +84,9 @@ class Files(Feed):
             format=format,
             encoding=encoding,
             header=bool(header),
+            delimiter=delimiter,
+            quote=quote,
+            escape=escape,
             separator=label_separator,
             parallel=parallel,
             sheet=None if sheet is None else str(sheet),

@@ -113,7 +113,7 @@ def _recognise(text: stream.Text, named_json: bool, options: ReadOptions, notes:
     lines = start[:100_000].strip().splitlines()
     if 2 * sum(LABEL_PREFIX.encode() in line for line in lines) > len(lines):
         return "fasttext"
-    if options.lines_unless is None:
+    if options.lines_unless is None or options.delimiter or options.quote or options.escape:
         return "csv"
     if options.lines_unless[0].isdecimal() and _has_column(start, int(options.lines_unless[0])):
         notes.append("read as a table, as in training; --format lines overrides this")
