@@ -110,6 +110,38 @@ def test_headerless_training_carries_over(run):
     assert labels(run("predict a.fastme a.csv b.csv c.txt")) == [*TOY.values(), "NA", "007"]
 
 
+@pytest.mark.parametrize("delimiter", "\t,;|")
+def test_a_text_file_is_a_table_if_it_was_in_training(run, delimiter):
+    rows = [f"{label}{delimiter}{text}\n" for text, label in TOY.items()]
+    Path("a.txt").write_text("".join(rows))
+    run("train a.txt --no-header --text 2 --label 1 -o a.fastme")
+    assert [row["2"] for row in run("predict a.fastme a.txt --keep 2")] == list(TOY)
+    prose = ["red, ripe apple", "an old truck; 1,200 miles"]
+    Path("b.txt").write_text("\n".join(prose))
+    assert [row["text"] for row in run("predict a.fastme b.txt --keep 1")] == prose
+
+
+def test_a_kept_path_through_a_list_is_not_emptied(run):
+    Path("a.jsonl").write_text('{"note": "red", "marks": [{"by": "me"}]}\n')
+    run("predict toy.fastme a.jsonl --keep marks.by", status=2)
+    assert "keep 'marks'" in run.errors
+
+
+def test_a_table_with_its_own_marks(run):
+    Path("a.txt").write_text("note\tkind\n'red\tapple'\t007\n'old \\'truck'\tNA\n")
+    marks = "--delimiter tab --quote ' --escape \\"
+    assert run(f"evaluate toy.fastme a.txt --json {marks}")[0]["accuracy"] == 1
+    found = run(f"predict toy.fastme a.txt --keep note {marks}")
+    assert [row["note"] for row in found] == ["red\tapple", "old 'truck"]
+
+
+def test_each_score_gets_a_column(run):
+    first = run("predict toy.fastme toy.csv --score NA --score 007")[0]
+    assert first["score_007"] == first["probability"] == pytest.approx(1 - first["score_NA"])
+    run("predict toy.fastme toy.csv --score NA --score 007 --top 50%", status=2)
+    assert "--score LABEL once" in run.errors
+
+
 def test_fields_and_integer_labels(run):
     records = [{"a": text, "b": text[::-1], "label": len(label)} for text, label in TOY.items()]
     Path("a.jsonl").write_text("\n".join(map(json.dumps, [*records, {"a": "car", "label": 2}])))
@@ -148,6 +180,11 @@ def test_a_model_trained_from_python(run):
         ("predict toy.fastme toy.csv --text 1 --text 2", "takes 1"),
         ("predict toy.fastme toy.csv --threshold 2", "from 0 to 1"),
         ("predict toy.fastme toy.csv --encoding zip", "text encoding"),
+        ("train toy.csv -o a.fastme --output b.fastme", "--output takes one value"),
+        ("train toy.csv -o a.fastme --weight id --weight id", "given twice"),
+        ("train toy.csv -o a.fastme -C 1 -C 2", "given twice"),
+        ("predict toy.fastme toy.csv --thresh 0.5", "unrecognized arguments: --thresh"),
+        ("evaluate toy.csv --folds 2 --keep-stop", "unrecognized arguments: --keep-stop"),
         ("evaluate toy.fastme toy.csv --label id", "none of the labels"),
     ],
 )
@@ -222,11 +259,39 @@ def test_csv_holds_label_sets(run, cells, option):
     assert model.classes.tolist() == ["a", "b"]
 
 
-@pytest.mark.parametrize(
-    ("cells", "status", "message"),
-    [(["a", "b", "a|b"], 0, "--label-separator '|'"), (["1", "2", "1.0"], 2, "both 1 and 1.0")],
-)
-def test_suspicious_labels_are_named(run, cells, status, message):
-    Path("odd.csv").write_text("text,label\n" + "".join(f"word,{cell}\n" for cell in cells))
-    run("train odd.csv -o odd.fastme", status=status)
-    assert message in run.errors
+def test_the_model_remembers_its_label_separator(run):
+    Path("sets.csv").write_text("text,label\nred,a\nold,b\nred old,a#b\n")
+    run("train sets.csv -o sets.fastme", status=2)
+    assert "--label-separator '#'" in run.errors
+    run("train sets.csv -o sets.fastme --label-separator #")
+    [summary] = run("evaluate sets.fastme sets.csv --json")
+    assert [(row["label"], row["support"]) for row in summary["classes"]] == [("a", 2), ("b", 2)]
+
+
+def test_evaluate_checks_only_labels_that_the_model_lacks(run):
+    Path("odd.csv").write_text("text,label\nred,[a]\nold,b\nfast,c\n")
+    run("train odd.csv -o odd.fastme --exact-labels")
+    assert run("evaluate odd.fastme odd.csv --json")[0]["accuracy"] == 1
+    Path("new.csv").write_text("text,label\nold,b\nold fast,b|c\n")
+    run("evaluate odd.fastme new.csv --json", status=2)
+    assert "looks like several" in run.errors
+
+
+@pytest.mark.parametrize(("trained", "tested"), [(".0", ""), ("", ".0")])
+def test_a_whole_number_is_one_label_with_or_without_a_point(run, trained, tested):
+    for name, end in ("a.csv", trained), ("b.csv", tested):
+        Path(name).write_text(f"text,label\nred,1{end}\nold,-2{end}\n")
+    run("train a.csv -o a.fastme")
+    assert run("evaluate a.fastme b.csv --json")[0]["accuracy"] == 1
+    run("train a.csv b.csv -o a.fastme")
+    assert load_model("a.fastme").classes.tolist() == ["-2", "1"]
+
+
+def test_a_column_for_each_label(run):
+    Path("a.csv").write_text("text,water,power\ntap,1,0\nfuse,0,1\ntap fuse,1,1\ndoor,0,0\n")
+    run("train a.csv --label water --label power -o a.fastme")
+    assert load_model("a.fastme").classes.tolist() == ["power", "water"]
+    Path("b.jsonl").write_text('{"text": "tap", "labels": ["water"]}\n')
+    for name, support in ("a.csv", 4), ("b.jsonl", 1):
+        [summary] = run(f"evaluate a.fastme {name} --json")
+        assert sum(row["support"] for row in summary["classes"]) == support

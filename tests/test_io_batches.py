@@ -54,7 +54,7 @@ def read(path, names=("text",), span=None):
 def test_row_ends_match_the_reference(text):
     data = text.encode()
     assert _rows.whole_lines(data) == reference.whole_lines(data)
-    assert _rows.whole_records(data, ord(",")) == reference.whole_records(data, ord(","))
+    assert _rows.whole_records(data, *b',"') == reference.whole_records(data, ord(","))
 
 
 @pytest.mark.parametrize("path", ["a.jsonl", "a.csv", "7.parquet", "150.parquet"])
@@ -102,10 +102,10 @@ def test_a_nested_field_may_lose_its_parent():
         assert found == [1, *[None] * 402, 2]
 
 
-def test_a_spill_in_a_later_batch_is_placed():
+def test_a_spill_in_a_later_batch_is_placed(caplog):
     Path("b.csv").write_text("text,\n" + "abc,\n" * 399 + "a,b\n")
-    with pytest.raises(ValueError, match="data rows 2, counted from line 400, spill"):
-        read("b.csv")
+    assert read("b.csv")[-1]["text"].to_pylist() == ["abc", "a,b"]
+    assert "data rows 2, counted from line 400, spill" in caplog.text
 
 
 @pytest.mark.parametrize("ending", PACKERS)
