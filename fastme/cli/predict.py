@@ -28,7 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="for DIR/ or stdout, such as jsonl.zst or parquet (default for DIR/: as each input)",
     )
     parser.add_argument("--top-k", type=options.count, metavar="K", help="add the K best labels")
-    parser.add_argument("--score", metavar="LABEL", help="add this label's probability")
+    parser.add_argument(
+        "--score", action="append", metavar="LABEL", help="add this label's probability; repeat it"
+    )
     parser.add_argument(
         "--top",
         metavar="SHARE",
@@ -67,6 +69,9 @@ def run(args: argparse.Namespace) -> None:
         format=args.format,
         encoding=args.encoding,
         header=not args.no_header,
+        delimiter=args.delimiter,
+        quote=args.quote,
+        escape=args.escape,
         sheet=args.sheet,
         parallel=args.parallel,
         scheduler=args.scheduler,

@@ -81,7 +81,9 @@ class Examples:
             wanted = "a list of labels" if model.multilabel else "one label"
             raise ValueError(f"the model gives {wanted} a row, so the true labels must do the same")
         known, found = model.classes.tolist(), self.truth.classes.tolist()
-        if self.truth.form != "lists" and known != found:
+        if self.truth.form != "lists" and found == list(range(len(known))):
+            found = known  # columns with no names are the model's classes, in order
+        if self.truth.form != "lists" and set(known) != set(found):
             raise ValueError(
                 f"the {len(found):,} columns of the label matrix are not the model's "
                 f"{len(known):,} classes; list each row's labels by name"
@@ -123,7 +125,9 @@ class Examples:
     def targets(self, rows: np.ndarray) -> Any:
         """The labels of these rising rows, as `fit` takes them."""
         if self.multilabel:
-            return decode_label_sets(self.truth.take(rows), len(rows))
+            named = self.classes != list(range(len(self.classes)))  # a matrix would lose the names
+            truth = replace(self.truth, form="lists") if named else self.truth
+            return decode_label_sets(truth.take(rows), len(rows))
         return self.truth.classes[self.truth.labels[rows]]
 
     def row(self, row: int) -> Any:

@@ -33,9 +33,9 @@ class LabelledFiles:
         if batch_labels and not any(batch.labels for batch in batch_labels):
             raise ValueError("measuring a model needs a column of labels, not scores or text alone")
         labels, multilabel = files.labels(batch_labels, multilabel)
-        kept = np.arange(len(texts))
-        if not multilabel and len(labels.rows) < len(texts):
-            kept, labels = labels.rows, labels._replace(rows=np.arange(len(labels.rows)))
+        kept = np.delete(np.arange(len(texts)), labels.rejected) if multilabel else labels.rows
+        if len(kept) < len(texts):
+            labels = labels._replace(rows=np.searchsorted(kept, labels.rows))
             texts = texts.take(kept)
         weights = None
         if "weight" in batch_labels[0].amounts:

@@ -40,8 +40,11 @@ class ReadOptions:
     live: bool = False  # rows on a pipe are handed on as they arrive
     parallel: bool = False  # the files are the line-aligned columns of one table
     sheet: str | None = None  # of a workbook: its name, or its number from 1
-    exact_labels: bool = False  # labels that differ only in case stay apart
+    exact_labels: bool = False  # labels are neither merged by case nor checked
     classes: tuple[tuple[Any, str], ...] = ()  # more inputs, each with the class of all its rows
+    delimiter: str | None = None  # between a table's cells; by default it is detected
+    quote: str | None = None  # around a cell, or "none"; by default a double quote
+    escape: str | None = None  # makes the next character plain text
 
     def __post_init__(self) -> None:
         if self.format not in (None, *FORMATS):

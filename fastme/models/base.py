@@ -164,7 +164,9 @@ class TextModel(Model):
         predicted = self.predict(texts, threads)
         n_rows = len(predicted) if isinstance(predicted, list) else predicted.shape[0]
         if self.multilabel:
-            found, wanted = as_sets(predicted, n_rows), as_sets(as_rows(labels), n_rows)
+            found, wanted = (
+                as_sets(as_rows(it), n_rows, self.classes) for it in (predicted, labels)
+            )
             right = [a == b for a, b in zip(found, wanted, strict=True)]
         else:
             classes, codes = encode_labels(labels, n_rows)

@@ -55,6 +55,9 @@ class Classes:
     @classmethod
     def of(cls, old: np.ndarray, new: np.ndarray) -> "Classes":
         names, places = encode_labels([*old.tolist(), *new.tolist()], len(old) + len(new))
+        if len(names) == len(old if len(old) else new):  # a frame's columns keep their order
+            order = places[: len(names)]
+            names, places = names[order], np.argsort(order).astype(np.int32)[places]
         return cls(names, places[: len(old)], places[len(old) :])
 
     def spread(self, old: np.ndarray) -> np.ndarray:

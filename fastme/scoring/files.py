@@ -61,6 +61,9 @@ def predict_files(
     format: str | None = None,
     encoding: str | None = None,
     header: bool = True,
+    delimiter: str | None = None,
+    quote: str | None = None,
+    escape: str | None = None,
     sheet: str | int | None = None,
     parallel: bool = False,
     scheduler: Any = None,
@@ -80,14 +83,23 @@ def predict_files(
         raise ValueError("there are no paths to read")
     if "all" in kept and len(set(kept)) > 1:
         raise ValueError("--keep all stands alone; drop it and name each column, or drop the rest")
-    if share and score is None:
-        raise ValueError("--top needs --score LABEL, to rank the rows by")
+    if share and len(Wanted(score=score).scores) != 1:
+        raise ValueError("--top needs --score LABEL once, to rank the rows by")
     if scheduler is not None and not to_folder:
         raise ValueError("--scheduler needs an output folder, as in -o scored/")
     if output_format and not to_folder and target != "-":
         raise ValueError("--output-format is for a folder or standard output; a file has an ending")
     sheet = None if sheet is None else str(sheet)
-    read = ReadOptions(format, encoding, header, parallel=parallel, sheet=sheet)
+    read = ReadOptions(
+        format,
+        encoding,
+        header,
+        parallel=parallel,
+        sheet=sheet,
+        delimiter=delimiter,
+        quote=quote,
+        escape=escape,
+    )
     sources = inputs(given, read)
     protected = [*given, *(_listed(model) if isinstance(model, str | os.PathLike) else [])]
     kind = writers.output_format(f"*.{output_format or 'jsonl'}")

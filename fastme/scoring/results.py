@@ -21,9 +21,15 @@ _CELLS = 1 << 20  # rows x classes scored at a time
 @dataclass(frozen=True)
 class Wanted:
     top_k: int | None = None
-    score: Any = None  # a label
+    score: Any = None  # a label, or a list of them
     threshold: float | None = None  # in place of the model's
     log_odds: bool = False  # of `score`, in a last column
+
+    @property
+    def scores(self) -> list[Any]:
+        if isinstance(self.score, list | tuple):
+            return list(self.score)
+        return [] if self.score is None else [self.score]
 
 
 class Results:
@@ -36,13 +42,13 @@ class Results:
         self.threshold = checks.threshold(wanted.threshold)
         if self.threshold is None:
             self.threshold = model.threshold
-        if wanted.score is not None:
-            spellings = list(map(spelling, classes))
-            if spelling(wanted.score) not in spellings:
-                raise ValueError(
-                    f"the model has no label {wanted.score!r}, only {listing(classes)}"
-                )
-            self.scored = spellings.index(spelling(wanted.score))
+        spellings = list(map(spelling, classes)) if wanted.scores else []
+        self.score_columns: dict[str, int] = {}  # each one's class
+        for label in wanted.scores:
+            if spelling(label) not in spellings:
+                raise ValueError(f"the model has no label {label!r}, only {listing(classes)}")
+            name = f"score_{label}" if len(wanted.scores) > 1 else "score"
+            self.scored = self.score_columns[name] = spellings.index(spelling(label))
 
     def __getstate__(self) -> tuple[TextModel, Wanted]:
         return self.model, self.wanted
@@ -62,7 +68,7 @@ class Results:
 
     def _table(self, texts: Any, flat: bool) -> pa.Table:
         model, wanted = self.model, self.wanted
-        if model.multilabel or wanted.score is not None:
+        if model.multilabel or self.score_columns:
             logs, known = model.posterior(texts, 1)
             top = np.argsort(-logs, 1, kind="stable")[:, : self.k] if self.k > 1 else None
             top = logs.argmax(1)[:, None] if top is None else top
@@ -83,8 +89,8 @@ class Results:
         elif wanted.top_k:
             offsets = np.arange(len(top) + 1) * self.k
             table |= self._lists("top_", offsets, top.ravel(), probabilities.ravel())
-        if wanted.score is not None:
-            table["score"] = _shown(np.exp(logs[:, self.scored]))
+        for name, index in self.score_columns.items():
+            table[name] = _shown(np.exp(logs[:, index]))
         if wanted.log_odds:
             table[LOG_ODDS] = pa.array(log_odds(logs, self.scored, model.multilabel))
         return pa.table(table)
