@@ -27,6 +27,8 @@ COLUMNS = {
     "pandas index": pd.Index,
     "pandas frame": lambda rows: pd.DataFrame({"only": rows}),
     "polars": pl.Series,
+    "polars object": lambda rows: pl.Series(rows, dtype=pl.Object),
+    "polars object frame": lambda rows: pl.Series("only", rows, pl.Object).to_frame(),
     "polars category": lambda rows: pl.Series(rows, dtype=pl.Categorical),
     "polars frame": lambda rows: pl.DataFrame({"only": rows}),
     "arrow": pa.array,

@@ -96,6 +96,8 @@ def _column(data: Any) -> Any:
 def _texts(column: Any, tokenizer: Tokenizer, name: str, may_be_missing: bool) -> Texts:
     if isinstance(column, list):
         return tokenizer.column(column, name, may_be_missing)
+    if str(getattr(column, "dtype", "")) == "Object":  # polars would export the objects' addresses
+        return tokenizer.column(column.to_list(), name, may_be_missing)
     import pyarrow as pa
 
     column = pa.chunked_array([column] if isinstance(column, pa.Array) else column)
