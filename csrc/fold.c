@@ -45,13 +45,21 @@ typedef struct {
     uint8_t *bytes;
     int64_t length;
     int64_t after_isolated; /* the length just after the last character set between spaces */
+    int merge_i;
 } output;
+
+enum { DOTLESS_I = 0x131, DOT_ABOVE = 0x307 };
 
 FM_INLINE void emit(output *out, uint32_t c, uint32_t kind) {
     uint8_t *p = out->bytes + out->length;
     if (c < 0x80 || kind == FM_SPACE) {
         *p = c < 0x80 ? (uint8_t)c : ' ';
         out->length++;
+        return;
+    }
+    if (out->merge_i && (c == DOTLESS_I || (c == DOT_ABOVE && out->length && p[-1] == 'i'))) {
+        *p = 'i';
+        out->length += c == DOTLESS_I;
         return;
     }
     int attaches = kind == FM_MARK && out->length == out->after_isolated;
@@ -204,8 +212,8 @@ FM_INLINE void fold_cluster(output *out, const void *data, int64_t *at, int64_t 
     for (int i = 0; i < size; i++) emit(out, cluster[i], entry_of(cluster[i]) & KIND);
 }
 
-FM_INLINE int64_t fold(const void *data, int64_t length, int form, fm_buffer *buffer) {
-    output out = {NULL, 0, -1};
+FM_INLINE int64_t fold(const void *data, int64_t length, int form, int merge_i, fm_buffer *buffer) {
+    output out = {NULL, 0, -1, merge_i};
     for (int64_t at = 0;;) {
         /* The rest as ASCII, what copy_folded writes, and a cluster after that. */
         size_t room = (size_t)(out.length + (length - at) + 2 * CLUSTER_BYTES + FM_SLACK);
@@ -222,12 +230,12 @@ FM_INLINE int64_t fold(const void *data, int64_t length, int form, fm_buffer *bu
     }
 }
 
-int64_t FM(fm_fold)(const fm_text *text, fm_buffer *out) {
+int64_t FM(fm_fold)(const fm_text *text, int merge_i, fm_buffer *out) {
     switch (text->form) {
-    case FM_LATIN1: return fold(text->data, text->length, FM_LATIN1, out);
-    case FM_UCS2: return fold(text->data, text->length, FM_UCS2, out);
-    case FM_UCS4: return fold(text->data, text->length, FM_UCS4, out);
-    default: return fold(text->data, text->length, FM_UTF8, out);
+    case FM_LATIN1: return fold(text->data, text->length, FM_LATIN1, merge_i, out);
+    case FM_UCS2: return fold(text->data, text->length, FM_UCS2, merge_i, out);
+    case FM_UCS4: return fold(text->data, text->length, FM_UCS4, merge_i, out);
+    default: return fold(text->data, text->length, FM_UTF8, merge_i, out);
     }
 }
 

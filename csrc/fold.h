@@ -25,8 +25,10 @@ enum { FM_SPACE, FM_LETTER, FM_MARK, FM_PUNCTUATION, FM_UNSPACED };
 /* Writes the text as UTF-8 after NFKC and case folding, and returns the length.
  * Invisible format characters vanish, curly quotes turn straight, and each byte of invalid UTF-8
  * or lone surrogate becomes U+FFFD. Outside ASCII, white space becomes ' ', and each punctuation
- * mark, symbol or letter of an unspaced script stands between spaces with its combining marks. */
-FM_DECLARE(int64_t, fm_fold, (const fm_text *text, fm_buffer *out));
+ * mark, symbol or letter of an unspaced script stands between spaces with its combining marks.
+ * The capital of i is I in most languages, but in Turkish it is İ, and I is that of ı. With
+ * `merge_i` all four become i, so that case never matters. */
+FM_DECLARE(int64_t, fm_fold, (const fm_text *text, int merge_i, fm_buffer *out));
 
 /* The kind of the first character of a UTF-8 word. */
 FM_DECLARE(int, fm_first_kind, (const uint8_t *word, int64_t length));

@@ -108,7 +108,7 @@ int FM(fm_scan)(fm_scanner *scanner, const fm_text *text, const fm_rules *rules)
     if (text->form == FM_TOKENS) {
         if (!fm_reserve(&scanner->bytes, (size_t)length + FM_SLACK, 0)) return FM_NO_MEMORY;
         memcpy(scanner->bytes.data, text->data, (size_t)length);
-    } else if ((length = FM(fm_fold)(text, &scanner->bytes)) < 0) {
+    } else if ((length = FM(fm_fold)(text, rules->merge_i, &scanner->bytes)) < 0) {
         return FM_NO_MEMORY;
     }
     if (reserve_spans(scanner, length + 64)) return FM_NO_MEMORY;

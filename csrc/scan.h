@@ -14,6 +14,7 @@ typedef struct {
     const fm_lexicon *sources;  /* or NULL. Word i here becomes ... */
     const int32_t *target_of;   /* ... word target_of[i] of `targets`, or nothing if negative */
     const fm_lexicon *targets;
+    int merge_i; /* for fm_fold */
 } fm_rules;
 
 /* One thread's scratch. `spans` holds the latest result. */

@@ -31,6 +31,7 @@ cdef extern from "scan.h" nogil:
         const fm_lexicon* sources
         const int32_t* target_of
         const fm_lexicon* targets
+        int merge_i
 
     ctypedef struct fm_scanner:
         fm_spans spans

@@ -44,6 +44,7 @@ class Rules:
         sources: Lexicon,
         target_of: np.ndarray,
         targets: Lexicon,
+        merge_i: bool,
     ) -> None: ...
 
 class Scanner:

@@ -249,9 +249,10 @@ cdef class Rules:
     """csrc/scan.h's fm_rules."""
 
     def __init__(self, bint drop_punctuation, int numbers, Lexicon sources, target_of,
-                 Lexicon targets):
+                 Lexicon targets, bint merge_i):
         self.owner = sources, target_of, targets
-        self.rules = fm_rules(drop_punctuation, numbers, NULL, ints(target_of), &targets.table)
+        self.rules = fm_rules(
+            drop_punctuation, numbers, NULL, ints(target_of), &targets.table, merge_i)
         if len(sources):
             self.rules.sources = &sources.table
 

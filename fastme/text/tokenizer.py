@@ -22,13 +22,15 @@ class Tokenizer:
     `split` is None for the built-in Unicode scanner, "pretokenized" where each text is a list of
     tokens, or a function from a text to its tokens; the last two are taken as they are, unfolded.
     `numbers` concerns words that hold a digit: "mask" turns each into "0". `rewrites` maps a token
-    to its replacement, or to "" to drop it.
+    to its replacement, or to "" to drop it. `merge_i` reads the Turkish İ and ı as i; a model
+    that was saved without it may have words with those letters, so it goes on without.
     """
 
     split: Split = None
     punctuation: bool = True
     numbers: str = "keep"
     rewrites: Mapping[str, str] = field(default_factory=dict)
+    merge_i: bool = True
 
     def __post_init__(self) -> None:
         if not (self.split is None or self.split == "pretokenized" or callable(self.split)):
@@ -41,20 +43,23 @@ class Tokenizer:
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "rules"}
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"merge_i": False} | state)
+
     @cached_property
     def rules(self) -> Rules:
         targets = {word: i for i, word in enumerate(sorted(set(self.rewrites.values()) - {""}))}
         target_of = np.array([targets.get(word, -1) for word in self.rewrites.values()], np.int32)
         numbers = NUMBERS.index(self.numbers)
-        sources = Lexicon.of(self.rewrites)
-        return Rules(not self.punctuation, numbers, sources, target_of, Lexicon.of(targets))
+        rewrites = Lexicon.of(self.rewrites), target_of, Lexicon.of(targets)
+        return Rules(not self.punctuation, numbers, *rewrites, self.merge_i)
 
     def without(self, stop_words: str | Iterable[str] | None) -> "Tokenizer":
         """Also drops these words, or with "english" a built-in list. They are folded like text."""
         stop_words = checks.stop_words("stop_words", stop_words)
         words = sorted(ENGLISH if stop_words == "english" else stop_words or ())
         if words and self.split is None:
-            words = Tokenizer(punctuation=False).tokens(" ".join(words))
+            words = Tokenizer(punctuation=False, merge_i=self.merge_i).tokens(" ".join(words))
         return replace(self, rewrites={**self.rewrites, **dict.fromkeys(words, "")})
 
     def tokens(self, text: Any) -> list[str]:
@@ -109,12 +114,13 @@ class Tokenizer:
             "numbers": self.numbers,
             "rewrites": dict(self.rewrites),
             "unicode": UNICODE_VERSION,
-        }
+        } | ({"merge_i": True} if self.merge_i and self.split is None else {})
 
     @classmethod
     def restore(cls, saved: dict[str, Any], function: Split) -> "Tokenizer":
         split = function if callable(function) else saved["split"]
-        tokenizer = cls(split, saved["punctuation"], saved["numbers"], saved["rewrites"])
+        rules = saved["punctuation"], saved["numbers"], saved["rewrites"]
+        tokenizer = cls(split, *rules, merge_i=bool(saved.get("merge_i")))
         _ = tokenizer.rules  # malformed rewrites fail now, not at the first prediction
         return tokenizer
 

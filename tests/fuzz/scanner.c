@@ -26,8 +26,8 @@ static void add_and_find(fm_lexicon *lexicon, fm_spans spans) {
 /* The SIMD variants write the same bytes, and those are whole UTF-8 characters. */
 static void check_fold(const fm_text *text) {
     fm_buffer base = {0}, own = {0};
-    int64_t length = fm_fold_base(text, &base);
-    assert(length == FM(fm_fold)(text, &own) && length <= 33 * (int64_t)text->length);
+    int64_t length = fm_fold_base(text, 1, &base);
+    assert(length == FM(fm_fold)(text, 1, &own) && length <= 33 * (int64_t)text->length);
     assert(!memcmp(base.data, own.data, (size_t)length));
     const uint8_t *bytes = own.data;
     for (int64_t at = 0; at < length;) {
@@ -56,7 +56,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 
     int32_t *target_of = malloc(4 * words.count);
     for (int32_t i = 0; i < words.count; i++) target_of[i] = i % 3 ? words.count - 1 - i : -1;
-    fm_rules rules = {data[1] & 1, data[1] / 4 % 3, data[1] & 2 ? &words : NULL, target_of, &words};
+    fm_rules rules = {data[1] & 1, data[1] / 4 % 3, data[1] & 2 ? &words : NULL, target_of, &words,
+                      data[1] >> 7};
     assert(!FM(fm_scan)(&scanner, &text, &rules));
     add_and_find(&rewritten, scanner.spans);
 

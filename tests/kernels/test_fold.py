@@ -98,3 +98,9 @@ def test_nothing_past_the_text_is_used(simd, ending):
     corpus = scan(Texts.from_addresses(addresses, lengths, memory), Tokenizer(), inputs.INLINE)
     words = corpus.words.words()
     assert [words[i] for i in corpus.ids] == [token for text in texts for token in split(text)]
+
+
+@given(st.text("iIİıaé 我\u0307\u0301\u0323", max_size=12), st.booleans())
+def test_the_four_letters_i(simd, text, merge_i):
+    own = Tokenizer(merge_i=merge_i).tokens
+    assert own(text) == own(text.encode()) == split(text, merge_i)

@@ -1,5 +1,6 @@
 """Twin of csrc/fold.c and of the table it reads."""
 
+import re
 import unicodedata as ucd
 
 UNSPACED_SCRIPTS = (
@@ -28,7 +29,7 @@ def simplify(char):
     return ucd.normalize("NFKD", ucd.normalize("NFKD", char).casefold()).translate(STRAIGHT)
 
 
-def fold(text):
+def fold(text, merge_i=True):
     if isinstance(text, bytes):
         text = text.decode(errors="surrogateescape")  # one surrogate for each invalid byte
     folded, isolated = "", False
@@ -41,4 +42,4 @@ def fold(text):
         folded += (
             f" {char} " if isolated else " " if category[0] == "Z" or category == "Cc" else char
         )
-    return folded
+    return re.sub("[iı]\u0307*", "i", folded) if merge_i else folded

@@ -5,8 +5,8 @@ import re
 from tests.reference.fold import fold, is_punctuation
 
 
-def split(text):
-    return re.findall("[a-z0-9_\x80-\U0010ffff]+|[!-~]", fold(text))
+def split(text, merge_i=True):
+    return re.findall("[a-z0-9_\x80-\U0010ffff]+|[!-~]", fold(text, merge_i))
 
 
 def apply_rules(tokens, punctuation=True, numbers="keep", rewrites=None):

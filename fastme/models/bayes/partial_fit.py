@@ -101,10 +101,15 @@ class PartialFitState:
     totals: np.ndarray = field(default_factory=lambda: np.empty(0))  # each class's weight
     n_rows: int = 0
     mean_weight: float = 1
+    merge_i: bool = True  # as in `Tokenizer`
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"merge_i": False} | state)
 
     @property
     def tokenizer(self) -> Tokenizer:
-        return Tokenizer(self.learner.settings.tokenizer, numbers=self.learner.settings.numbers)
+        settings = self.learner.settings
+        return Tokenizer(settings.tokenizer, numbers=settings.numbers, merge_i=self.merge_i)
 
     def add(
         self, learner: Learner, texts: Any, labels: Any, classes: Any, weights: Any, job: Job

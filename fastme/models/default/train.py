@@ -34,8 +34,9 @@ if TYPE_CHECKING:
     from fastme.models.default.expansion import Expansion
 
 
-def input_spec(settings: Settings) -> InputSpec:
-    tokenizer, weights = Tokenizer(settings.tokenizer), settings.class_weight
+def input_spec(settings: Settings, start: TextModel | None = None) -> InputSpec:
+    tokenizer = Tokenizer(settings.tokenizer, merge_i=not start or start.tokenizer.merge_i)
+    weights = settings.class_weight
     return InputSpec(
         settings, tokenizer, edges=True, multilabel=True, soft=True, class_weight=weights
     )
@@ -51,7 +52,7 @@ def train_model(
     unlabeled: Any = None,
     start: TextModel | None = None,
 ) -> DefaultModel:
-    data = read_training_set(input_spec(settings), texts, targets, job, progress)
+    data = read_training_set(input_spec(settings, start), texts, targets, job, progress)
     data.weights = of_mean_one(data.weights)
     data.confirm_unlabeled(unlabeled)
     if start := warm_start.earlier_model(start, data, settings, unlabeled):

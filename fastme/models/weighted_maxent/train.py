@@ -200,9 +200,10 @@ class Trainer:
         )
 
 
-def input_spec(settings: Settings) -> InputSpec:
-    tokenizer = Tokenizer(settings.tokenizer, False, settings.numbers).without(settings.stop_words)
-    return InputSpec(settings, tokenizer, multilabel=True)
+def input_spec(settings: Settings, start: TextModel | None = None) -> InputSpec:
+    merge_i = not start or start.tokenizer.merge_i
+    tokenizer = Tokenizer(settings.tokenizer, False, settings.numbers, merge_i=merge_i)
+    return InputSpec(settings, tokenizer.without(settings.stop_words), multilabel=True)
 
 
 def train_model(
@@ -214,7 +215,7 @@ def train_model(
     *,
     start: TextModel | None = None,
 ) -> WeightedMaxEntModel:
-    data = read_training_set(input_spec(settings), texts, targets, job, progress)
+    data = read_training_set(input_spec(settings, start), texts, targets, job, progress)
     if not (data.sets or data.large) and len(data) * len(data.classes) > MOST_SCORES:
         raise ValueError(
             f"{len(data):,} rows × {len(data.classes):,} classes is past this model's limit "
