@@ -178,6 +178,17 @@ def test_a_checkpoint_serves_only_its_own_run(tmp_path):
         fit(TEXTS, LABELS, checkpoint=tmp_path)
 
 
+def test_a_file_edited_with_its_size_and_mtime_kept_is_another_input(tmp_path):
+    path, folder = tmp_path / "rows.csv", tmp_path / "checkpoint"
+    path.write_text("text,label\n" + "red apple,a\nfast car,b\n" * 5)
+    before = path.stat()
+    interrupted([fastme.Files(path)], folder, 2)
+    path.write_text("text,label\n" + "red apple,b\nfast car,a\n" * 5)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    with pytest.raises(ValueError, match="other input"):
+        fit(fastme.Files(path), checkpoint=folder)
+
+
 def test_a_checkpoint_tells_one_tokenizer_function_from_another(tmp_path):
     feed, folder = ListFeed(TEXTS[:1000], LABELS[:1000]), tmp_path / "checkpoint"
     words, stems = (lambda text: text.split()), (lambda text: [w[:3] for w in text.split()])

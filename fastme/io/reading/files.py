@@ -174,7 +174,9 @@ class Files(Feed):
             for path in map(Path, _each(piece.path)):
                 for file in sorted(walk(path)) if path.is_dir() else [path]:
                     status = file.stat()
-                    files.append([str(file), status.st_size, status.st_mtime_ns])
+                    # A program can restore the time of the last write, but not the ctime.
+                    times = status.st_mtime_ns, status.st_ctime_ns
+                    files.append([str(file), status.st_size, *times])
         return {"request": repr([request, self._score_name]), "files": files}
 
     def targets(self, batch_labels: Sequence[BatchLabels]) -> Targets:
