@@ -11,6 +11,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from distributed import Client, LocalCluster
 
 import fastme
 from fastme.cli import main
@@ -91,6 +92,51 @@ def test_a_small_frame_with_fields_weights_and_soft_labels(cluster):
             for own in (frame, rows)
         ]
         assert arrays_of(fitted[0]) == arrays_of(fitted[1])
+
+
+ROWS = pd.DataFrame({"text": [f"k{i % 50} row" for i in range(400)], "title": "note"})
+ROWS = ROWS.assign(label=np.arange(400) % 50, weight=np.arange(400) % 3)
+
+
+def shuffled(frame):
+    """In another order each time that it is computed."""
+    return frame.map_partitions(lambda rows: rows.sample(frac=1))
+
+
+@pytest.mark.parametrize("fields", ["text", ["title", "text"]])
+@pytest.mark.parametrize("step", [shuffled, lambda f: f[f.weight > 0], lambda f: f.dropna()])
+def test_texts_keep_their_labels_whatever_made_the_frame(cluster, tmp_path, step, fields):
+    dd.from_pandas(ROWS, npartitions=8).to_parquet(tmp_path / "rows")
+    frame = step(dd.read_parquet(tmp_path / "rows"))
+    classifier = fastme.TextClassifier(scheduler=cluster)
+    classifier.fit(frame[fields], frame["label"], sample_weight=frame["weight"])
+    assert classifier.score(ROWS[fields], ROWS["label"]) == 1
+
+
+def test_rows_that_change_when_computed_again_are_refused(cluster, monkeypatch):
+    call = ClusterJob.call
+
+    def after_a_loss(*args, **options):
+        cluster.restart_workers(list(cluster.nthreads()))
+        return call(*args, **options)
+
+    monkeypatch.setattr(ClusterJob, "call", after_a_loss)
+    frame = shuffled(dd.from_pandas(ROWS, npartitions=2))
+    with pytest.raises(ValueError, match="gave other rows"):
+        fit(frame["text"], frame["label"], scheduler=cluster)
+    cluster.wait_for_workers(2)
+
+
+def test_an_adaptive_cluster_starts_its_first_worker():
+    where = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(n_workers=0, threads_per_worker=1, **where) as empty,
+        Client(empty, set_as_default=False) as client,
+    ):
+        empty.adapt(minimum=0, maximum=1, interval="100ms", wait_count=20)
+        frame = dd.from_pandas(ROWS, npartitions=2)
+        classifier = fit(frame["text"], frame["label"], scheduler=client)
+    assert classifier.score(ROWS["text"], ROWS["label"]) == 1
 
 
 @pytest.mark.parametrize("name", MODELS)

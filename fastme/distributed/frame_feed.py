@@ -20,8 +20,8 @@ class Partition:
     def __init__(self, roles: list[str], inputs: list[Any]) -> None:
         self.roles, self.inputs = roles, inputs
 
-    def __call__(self, *values: Any) -> Iterator[Callable[[], Batch]]:
-        texts, *others = values
+    def __call__(self, columns: tuple[Any, ...]) -> Iterator[Callable[[], Batch]]:
+        texts, *others = columns
         for role, column in zip(self.roles, others, strict=True):
             if len(column) != len(texts):
                 raise ValueError(
@@ -54,12 +54,17 @@ class FrameFeed(Feed):
                 )
 
     def parts(self) -> Sequence[InputSplit]:
-        columns = [self.texts, *self.given.values()]
-        delayed = [
-            own for row in zip(*(c.to_delayed() for c in columns), strict=True) for own in row
-        ]
-        futures, roles = self.client.compute(delayed), list(self.given)
-        return [Partition(roles, futures[s]) for s in blocks(len(futures), len(columns))]
+        """The columns make one expression. Apart, Dask would run the steps that they share once
+        for each, perhaps with other rows, and would join their partitions in different ways."""
+        together = self.texts.map_partitions(
+            _together,
+            *self.given.values(),
+            meta=(None, object),
+            enforce_metadata=False,
+            transform_divisions=False,
+        )
+        futures = self.client.compute(together.to_delayed())
+        return [Partition(list(self.given), [future]) for future in futures]
 
     def targets(self, batch_labels: Sequence[Any]) -> Targets:
         def whole(role: str) -> dict[Any, pa.ChunkedArray]:
@@ -88,6 +93,10 @@ class FrameFeed(Feed):
     @property
     def columns(self) -> dict[str, Any]:
         return {"text": [str(name or "text") for name in _columns(self.texts)]}
+
+
+def _together(*columns: Any) -> tuple[Any, ...]:
+    return columns
 
 
 def _columns(frame: Any) -> dict[Any, Any]:

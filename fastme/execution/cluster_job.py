@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 import cloudpickle
 import dask
+import numpy as np
 from distributed import Client, Future, get_worker
 
 from fastme.execution import spill_files
@@ -56,21 +57,26 @@ class ClusterJob(Job):
         memory: int | None = None,
         checkpoint: str | os.PathLike[str] | None = None,
     ) -> None:
-        client.wait_for_workers(1)
-        versions = set(client.run(_version).values())
+        # An adaptive cluster starts no worker until there is a task for it.
+        first = client.submit(_version, pure=False)
+        versions = {first.result(), *client.run(_version).values()}
         if versions != {__version__}:
             raise ValueError(
                 f"this is fastme {__version__}, but the workers have {sorted(versions)}"
             )
         super().__init__(threads, memory, checkpoint)
         self.client = client
-        self.most_shard_workers = 2 * sum(client.nthreads().values())  # each has a task waiting
+        self._count_workers()
         # Weights are task arguments on purpose: scattered data would be lost with its worker.
         self._quiet = dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"})
 
     def __exit__(self, *error: object) -> None:
         with self._quiet:
             super().__exit__(*error)
+
+    def _count_workers(self) -> None:
+        threads = max(1, sum(self.client.nthreads().values()))
+        self.most_shard_workers = 2 * threads  # each has a task waiting
 
     def _submit(self, task: Callable[..., Any], args: Sequence[Any], alone: bool = True) -> Future:
         handles = {i: argument for i, argument in enumerate(args) if _is_handle(argument)}
@@ -89,8 +95,8 @@ class ClusterJob(Job):
             self.stop_if_closing()
         return future.result().value
 
-    def _items(self, future: Future, paths: Sequence[tuple[int, ...]]) -> list[Future]:
-        return self.client.map(_item, [future] * len(paths), list(map(Box, paths)), pure=False)
+    def _pair(self, future: Future) -> list[Future]:
+        return self.client.map(_item, [future] * 2, range(2), pure=False)
 
     def read(
         self,
@@ -104,11 +110,13 @@ class ClusterJob(Job):
         found = []
         for i, sums in enumerate([self._submit(_summaries, [future]) for future in reads]):
             summaries = self._result(sums)
-            values = self._items(reads[i], [(batch, 0) for batch in range(len(summaries))])
+            pieces = [Box((batch, own.prints)) for batch, own in enumerate(summaries)]
+            values = self.client.map(_same_rows, [reads[i]] * len(pieces), pieces, pure=False)
             reads[i] = None  # type: ignore[call-overload]
             for value, summary in zip(values, summaries, strict=True):
                 tick(summary)
                 found.append((value, summary))
+        self._count_workers()  # an adaptive cluster has grown by now
         return found
 
     def share(self, value: Any) -> Handle:
@@ -122,14 +130,14 @@ class ClusterJob(Job):
     def relay(self, carried: Any, calls: Iterable[Call], on_result: Callable[[Any], None]) -> Any:
         """The value goes from worker to worker, and comes back only at the end."""
         for call in calls:
-            carried, result = self._items(self._submit(_on_copy, (*call, carried)), [(0,), (1,)])
+            carried, result = self._pair(self._submit(_on_copy, (*call, carried)))
             on_result(self._result(result))
         return self._result(carried) if _is_handle(carried) else carried
 
     def keep(
         self, name: str | None, task: Callable[..., tuple[Any, R]], args: Sequence[tuple[Any, ...]]
     ) -> list[tuple[Handle, R]]:
-        pairs = [self._items(self._submit(task, own), [(0,), (1,)]) for own in args]
+        pairs = [self._pair(self._submit(task, own)) for own in args]
         return [(value, self._result(summary)) for value, summary in pairs]
 
     def regroup(self, handles: list[Handle], groups: list[Runs]) -> list[Handle]:
@@ -182,11 +190,21 @@ def _same(workers: Workers, value: Any) -> Any:
     return value
 
 
-def _item(box: Box, path: Box) -> Box:
-    value = box.value
-    for index in path.value:
-        value = value[index]
-    return Box(value)
+def _item(box: Box, index: int) -> Box:
+    return Box(box.value[index])
+
+
+def _same_rows(results: Box, expected: Box) -> Box:
+    """One batch's value. The client keeps the labels of the first reading, so a second one, after
+    the loss of a worker, must give rows with the same fingerprints."""
+    batch, prints = expected.value
+    for value, summary in results.value[batch : batch + 1]:
+        if np.array_equal(summary.prints, prints):
+            return Box(value)
+    raise ValueError(
+        "a worker was lost, and its input gave other rows when it was read again; "
+        "seed any random step of the DataFrame, and leave files unchanged during training"
+    )
 
 
 def _cut(box: Box, runs: Box) -> Box:
