@@ -65,7 +65,6 @@ def test_context_graph(measure: Measure, task: Task) -> None:
     assert measure(fastme.ContextExpander().fit, task.counts).neighbors(0)
 
 
-@pytest.mark.filterwarnings("ignore:phi='em' found")
 def test_estimate_phi(measure: Measure, task: Task) -> None:
     assert 0 < measure(fastme.ContextExpander(phi="em").fit, task.counts).phi_ < 1
 

@@ -137,4 +137,4 @@ def either(*literals: str | float | None, otherwise: Check) -> Check:
     return check
 
 
-phi = either("em", otherwise=fraction)
+phi = either("em", "paper", otherwise=fraction)

@@ -68,9 +68,13 @@ def test_bad_stop_words_are_named(stop_words):
         CRMRVectorizer(stop_words=stop_words).fit(*TOY)
 
 
-def test_em_warns_when_it_would_erase_the_text():
-    with pytest.warns(UserWarning, match="seldom repeat a word"):
-        assert CRMRVectorizer(phi="em").fit(TEXTS * 7, LABELS * 7).phi_ == 0
+def test_em_raises_phi_for_texts_that_repeat_words_but_never_lowers_it():
+    def phis(texts):
+        return [CRMRVectorizer(phi=phi).fit(texts * 7, LABELS * 7).phi_ for phi in ("em", "paper")]
+
+    assert phis(TEXTS) == [0.4, 0]
+    em, paper = phis([f"{text} {text.split()[0]} " * 9 for text in TEXTS])
+    assert em == paper > 0.4
 
 
 def test_nothing_is_added_at_phi_one():

@@ -92,7 +92,9 @@ def test_em_finds_the_likeliest_phi(simd):
     grid = np.linspace(0.01, 0.99, 99)
     best = max(grid, key=lambda phi: reference.phi_log_likelihood(rows[9::10], links, phi))
     assert 0.05 < best < 0.95
-    assert ContextExpander(10, phi="em").fit(matrix(rows, 40)).phi_ == pytest.approx(best, abs=0.01)
+    for phi, expected in ("paper", best), ("em", max(best, 0.4)):
+        found = ContextExpander(10, phi=phi).fit(matrix(rows, 40)).phi_
+        assert found == pytest.approx(expected, abs=0.01)
     assert ContextExpander(phi="em").fit(matrix(EXAMPLE)).phi_ == 0.4  # no row to hold out
 
 
@@ -111,7 +113,7 @@ def test_results_do_not_depend_on_threads(monkeypatch):
     texts, labels = generate(1500, mean_words=15, vocabulary=2000)
     X, results = Vectorizer().fit_transform(texts), set()
     for threads in (1, 2, 7):
-        expander = ContextExpander(phi="em", n_jobs=threads).fit(X)
+        expander = ContextExpander(phi="paper", n_jobs=threads).fit(X)
         order = TermSelector("ece", 100, mmr_lambda=0.5, n_jobs=threads).fit(X, labels).order_
         results.add(pickle.dumps([expander.graph_, expander.transform(X).data, order]))
     assert len(results) == 1
@@ -150,7 +152,7 @@ def test_untidy_matrices():
         (lambda X: term_scores(X, [0, 1]), "but 2 labels"),
         (lambda X: TermSelector(k=0).fit(X, CLASSES), "k must be"),
         (lambda X: TermSelector(mmr_lambda=0.5).fit(X, CLASSES), "needs criterion='ece'"),
-        (lambda X: ContextExpander(phi="auto").fit(X), "phi must be 'em' or"),
+        (lambda X: ContextExpander(phi="auto").fit(X), "phi must be 'em', 'paper' or"),
         (lambda X: ContextExpander().fit(X).neighbors(-1), "column must be from 0"),
         (lambda X: ContextExpander().fit(X).expansion(X), "one row"),
     ],

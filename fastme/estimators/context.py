@@ -22,8 +22,9 @@ class ContextExpander(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     ----------
     n_neighbors, n_terms : int
         The most neighbours of a term, and the most context terms added to a row.
-    phi : float or "em"
-        The weight of the row itself; "em" estimates it, as `phi_`.
+    phi : float, "em" or "paper"
+        The weight of the row itself. "em" estimates it, as `phi_`, but
+        no lower than 0.4; "paper" is that estimate without the bound.
     n_jobs
         As for `TextClassifier`.
     """

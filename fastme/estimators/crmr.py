@@ -22,8 +22,9 @@ class CRMRVectorizer(TransformerMixin, TextEstimator, auto_wrap_output_keys=None
         The most columns. Only words of the labelled texts can be picked.
     mmr_lambda : float
         1 picks by expected cross entropy alone; lower values avoid words that overlap.
-    phi : float or "em"
-        The weight of the text itself against its context; "em" estimates it, as `phi_`.
+    phi : float, "em" or "paper"
+        The weight of the text itself against its context. "em" estimates it, as `phi_`, but
+        no lower than 0.4; "paper" is that estimate without the bound.
     gamma : float
         Weakens a neighbour by exp(−gamma · mean distance in words).
     n_neighbors, n_terms : int

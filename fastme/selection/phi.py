@@ -4,8 +4,6 @@ Each token is left out in turn. The rest of its text predicts it with probabilit
 rest's context with probability b; the hidden variable is which of the two produced it.
 """
 
-import warnings
-
 import numpy as np
 
 from fastme.arrays import Rows
@@ -14,7 +12,6 @@ from fastme.selection.graph import Graph
 from fastme.selection.postings import entries
 
 USUAL_PHI = 0.4
-LOW_PHI = 0.1  # below it, a text's own words hardly count
 HELD_EVERY = 10  # rows; a graph would explain the rows it was built from too well
 MOST_HELD = 20_000
 TOLERANCE = 1e-6
@@ -31,14 +28,13 @@ def estimate_phi(
     rows = counts.take(held)
     tokens = rows.values[entries(rows)].astype(np.float64)
     # a and b share the divisor length - 1, which cancels; a lone token has a = b = 0.
-    phi = maximize(tokens, (tokens - 1).clip(0), graph.support(rows, workers))
-    if phi < LOW_PHI:
-        warnings.warn(
-            f"phi='em' found {phi:.3f}, because these texts seldom repeat a word. Their own words "
-            f"will hardly count; phi={USUAL_PHI} usually classifies better",
-            stacklevel=2,
-        )
-    return phi
+    return maximize(tokens, (tokens - 1).clip(0), graph.support(rows, workers))
+
+
+def bounded(estimate: float, method: str) -> float:
+    """The estimate credits a text only for the words that it repeats. A short text repeats few,
+    and would be replaced by its context; so for "em" it may raise φ, but not lower it."""
+    return estimate if method == "paper" else max(estimate, USUAL_PHI)
 
 
 def maximize(tokens: np.ndarray, own: np.ndarray, context: np.ndarray) -> float:

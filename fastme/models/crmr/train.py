@@ -15,6 +15,7 @@ from fastme.models.crmr.model import CRMRModel
 from fastme.models.crmr.settings import Settings
 from fastme.models.crmr.terms import counts_of
 from fastme.selection.mmr import select_terms
+from fastme.selection.phi import bounded
 from fastme.text.tokenizer import Split, Tokenizer
 
 
@@ -56,9 +57,8 @@ def train_model(
     data = read_training_set(InputSpec(settings, splitter), texts, Targets(labels), job)
     data.confirm_unlabeled(unlabeled)
     min_df = None if isinstance(settings.min_df, str) else settings.min_df
-    plan = GraphSettings(
-        settings.n_neighbors, min_df, settings.gamma, isinstance(settings.phi, str)
-    )
+    phi = settings.phi
+    plan = GraphSettings(settings.n_neighbors, min_df, settings.gamma, isinstance(phi, str))
     contexts = find_contexts(data, unlabeled, plan)
     model = CRMRModel(
         tokenizer=splitter,
@@ -66,7 +66,7 @@ def train_model(
         settings=settings.describe(),
         vocabularies=contexts.vocabularies,
         graph=contexts.graph,
-        phi=(contexts.phi or 0.0) if isinstance(settings.phi, str) else settings.phi,
+        phi=bounded(contexts.phi or 0.0, phi) if isinstance(phi, str) else phi,
         n_terms=settings.n_terms,
         order=np.empty(0, np.int32),
     )

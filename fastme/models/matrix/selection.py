@@ -13,7 +13,7 @@ from fastme.features.counts import to_csr
 from fastme.models.matrix.rows import checked_rows
 from fastme.selection.graph import WINDOW, Graph, strongest_first
 from fastme.selection.mmr import Picks, select_terms
-from fastme.selection.phi import estimate_phi
+from fastme.selection.phi import bounded, estimate_phi
 from fastme.selection.postings import entries
 from fastme.selection.scores import CRITERIA, score_terms
 
@@ -82,7 +82,7 @@ def fit_graph(
     with Workers(n_jobs) as workers:
         rows = _largest_first(count_rows(matrix, workers))
         if isinstance(phi, str):
-            phi = estimate_phi(rows, rows, n_neighbors, 0, workers)
+            phi = bounded(estimate_phi(rows, rows, n_neighbors, 0, workers), phi)
         return Graph.build(rows, n_neighbors, workers), phi
 
 
