@@ -20,8 +20,8 @@ class Partition:
     def __init__(self, roles: list[str], inputs: list[Any]) -> None:
         self.roles, self.inputs = roles, inputs
 
-    def __call__(self, columns: tuple[Any, ...]) -> Iterator[Callable[[], Batch]]:
-        texts, *others = columns
+    def __call__(self, *values: tuple[Any, ...]) -> Iterator[Callable[[], Batch]]:
+        [(texts, *others)] = values
         for role, column in zip(self.roles, others, strict=True):
             if len(column) != len(texts):
                 raise ValueError(
