@@ -151,6 +151,25 @@ def test_too_many_classes_for_dense_weights_get_sparse_ones(monkeypatch, tmp_pat
     np.testing.assert_allclose(classifier.predict_proba(texts).sum(axis=1), 1)
 
 
+def test_thousands_of_rare_classes_get_a_small_model_that_is_as_accurate(monkeypatch):
+    random, labels = np.random.default_rng(0), np.arange(7200) % 1200
+    own = 4 * labels[:, None] + random.integers(8, size=(len(labels), 2))  # shared with the next
+    words = np.hstack([own, random.integers(20_000, size=(len(labels), 4))])
+    texts = [" ".join(f"w{word}" for word in row) for row in words]
+
+    def fitted():
+        classifier = fastme.TextClassifier(char_ngrams=None, n_jobs=1)
+        classifier.fit(texts[:6000], labels[:6000])
+        return classifier.model_.weights.values.nbytes, classifier.score(
+            texts[6000:], labels[6000:]
+        )
+
+    size, accuracy = fitted()
+    monkeypatch.setattr(holdout, "FEW_DENSE_FLOATS", holdout.MOST_DENSE_FLOATS)
+    dense_size, dense_accuracy = fitted()
+    assert size < dense_size / 20 and accuracy > dense_accuracy - 0.01 > 0.3
+
+
 def test_the_command_line(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     rows = [

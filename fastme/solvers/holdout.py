@@ -9,7 +9,10 @@ from fastme.solvers.label_blocks import solve_labels
 from fastme.solvers.problem import Holdout, Paused, Problem
 from fastme.solvers.weights import DenseWeights
 
-MOST_DENSE_FLOATS = 1 << 28  # of the weights and duals; past it, classes are fitted one by one
+# Dense weights and duals are counted in floats. Past MOST_DENSE_FLOATS classes are fitted one by
+# one, and already past FEW_DENSE_FLOATS where most weights would be of a class that lacks the term.
+MOST_DENSE_FLOATS, FEW_DENSE_FLOATS = 1 << 28, 1 << 24
+MOST_FLOATS_AN_ENTRY = 16  # an entry is one term of one row
 ALWAYS_DENSE_CLASSES = 64  # so few have dense weights whatever the number of terms
 SETTLED = 0.11  # a pass's gap, as a share of the first pass's, at which the passes stop
 MOST_PASSES = 10
@@ -18,8 +21,14 @@ MOST_PASSES = 10
 Solver = Callable[[Problem, Holdout, np.ndarray | None], Paused]
 
 
-def pick_solver(dense_floats: int, n_classes: int, multilabel: bool) -> Solver:
-    too_large = dense_floats > MOST_DENSE_FLOATS and n_classes > ALWAYS_DENSE_CLASSES
+def pick_solver(
+    dense_floats: int, n_classes: int, multilabel: bool, n_entries: int | None = None
+) -> Solver:
+    """Without `n_entries`, the weights are dense whenever they can be."""
+    most = MOST_DENSE_FLOATS
+    if n_entries is not None:
+        most = min(most, max(FEW_DENSE_FLOATS, MOST_FLOATS_AN_ENTRY * n_entries))
+    too_large = dense_floats > most and n_classes > ALWAYS_DENSE_CLASSES
     return solve_labels if multilabel or too_large else solve_jointly
 
 

@@ -79,7 +79,7 @@ class Fold:
         chi2 = self.kept.best_chi2(self.kept_totals, class_rows, workers, n_rows)
         ngram_weight = NGRAM_WEIGHTS[training.dense]
         self.weighting = features.weigh(self.totals, chi2, workers, training.settings, ngram_weight)
-        if not training.dense:
+        if data.sets:
             del self.kept, self.every
 
     @cached_property

@@ -106,7 +106,8 @@ def _fit_in_full(
     find = _sampled_features if data.large else cached or find_features
     features = find(data, folds, settings, expansion)
     floats = (features.matrix.n_columns + len(data) * (not data.large)) * n_classes
-    solver = pick_solver(floats, n_classes, bool(data.sets))
+    n_entries = None if expansion else sum(features.matrix.entries)
+    solver = pick_solver(floats, n_classes, bool(data.sets), n_entries)
     training = Training(data, settings, folds, features, solver, data.n_tokens, expansion)
     if training.dense:
         data.expect(_dense_bytes(floats) + (expansion.n_bytes if expansion else 0))

@@ -13,6 +13,7 @@ LARGEST_COST = 1e4  # a row of enormous weight is fitted as closely as float32 c
 # up to a limit: large and noisy corpora want stronger regularisation.
 C_TIMES_ROOT_ERRORS, LARGEST_C = 1800.0, 30.0
 C_TIMES_ROOT_ROWS, LARGEST_SPARSE_C = 6000.0, 40.0
+SINGLE_LABEL_SHARE = 0.2  # of the sparse C, where the multinomials join the blend
 
 
 class Part(BlendPart):
@@ -37,7 +38,8 @@ class Part(BlendPart):
         """Naive Bayes is asked here, so that it is done with `fold.table` before the solver."""
         data = self.data
         if not self.training.dense:
-            return min(LARGEST_SPARSE_C, C_TIMES_ROOT_ROWS / len(data) ** 0.5)
+            c = min(LARGEST_SPARSE_C, C_TIMES_ROOT_ROWS / len(data) ** 0.5)
+            return c if data.sets else c * SINGLE_LABEL_SHARE
         guesses = fold.scores["naive_bayes"]()[:, : fold.n_classes].argmax(axis=1)
         wrong = np.count_nonzero(guesses != data.labels[fold.scored])
         errors = len(data) * wrong / max(1, len(guesses))
