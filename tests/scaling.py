@@ -4,6 +4,7 @@ import pickle
 from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
 import pyarrow as pa
 
 from bench.scale.corpus import rows
@@ -24,6 +25,18 @@ def corpus(count=4000, classes=4, seed=0, by_label=False):
     texts, labels = table["text"].to_pylist(), table["label"].to_pylist()
     hints = [f" hint{label} tip{label}{i % 7}" if i % 4 else "" for i, label in enumerate(labels)]
     return [text + hint for text, hint in zip(texts, hints, strict=True)], labels
+
+
+def orders(n_codes, times=5, seed=0, shuffled=True, n_classes=16):
+    """Each row has ten filler words, and a product code that decides its class."""
+    random, codes = np.random.default_rng(seed), np.repeat(np.arange(n_codes), times)
+    codes = random.permutation(codes) if shuffled else codes
+    fillers = random.integers(60, size=(len(codes), 10))
+    texts = [
+        " ".join([*(f"w{word}" for word in own), f"p{code}"])
+        for own, code in zip(fillers, codes, strict=True)
+    ]
+    return texts, (codes % n_classes).tolist()
 
 
 def _batches(texts, labels, size) -> Iterator:

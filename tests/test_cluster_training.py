@@ -19,7 +19,7 @@ from fastme.execution import budget, matrix
 from fastme.execution.cluster_job import ClusterJob
 from fastme.solvers import holdout, label_blocks
 from tests import scaling
-from tests.scaling import ListFeed, arrays_of
+from tests.scaling import ListFeed, arrays_of, orders
 
 TEXTS, LABELS = scaling.corpus(500)
 SETS = [[label, "odd"] if i % 2 else [label] * (i % 10 > 0) for i, label in enumerate(LABELS)]
@@ -125,6 +125,13 @@ def test_rows_that_change_when_computed_again_are_refused(cluster, monkeypatch):
     with pytest.raises(ValueError, match="gave other rows"):
         fit(frame["text"], frame["label"], scheduler=cluster)
     cluster.wait_for_workers(2)
+
+
+def test_workers_find_the_rare_words_that_decide(cluster):
+    data = orders(1300)
+    found = fit(ListFeed(*data, part=4000, batch=4000), max_vocabulary=4000, scheduler=cluster)
+    assert arrays_of(found) == arrays_of(fit(*data, max_vocabulary=4000))
+    assert found.score(*orders(1300, 1, seed=1)) > 0.95
 
 
 def test_an_adaptive_cluster_starts_its_first_worker():

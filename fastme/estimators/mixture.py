@@ -29,7 +29,7 @@ class MixtureClassifier(GenerativeClassifier):
     numbers : "mask", "keep" or "drop"
         What becomes of words with a digit. "mask" gives them one placeholder, as in the paper.
     max_vocabulary : "auto" or int
-        The most terms: those in the most rows. "auto" keeps all, unless the corpus is large.
+        The most terms: the most useful. "auto" keeps all, unless the corpus is large.
     threshold, tokenizer, n_jobs, memory, checkpoint, scheduler, random_state, verbose
         As in `TextClassifier`.
     """

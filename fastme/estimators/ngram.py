@@ -24,7 +24,7 @@ class NgramClassifier(GenerativeClassifier):
     numbers : "mask", "keep" or "drop"
         What becomes of words with a digit.
     max_vocabulary : "auto" or int
-        The most terms: those in the most rows. "auto" keeps all, unless the corpus is large.
+        The most terms: the most useful. "auto" keeps all, unless the corpus is large.
     threshold, tokenizer, n_jobs, memory, checkpoint, scheduler, verbose
         As in `TextClassifier`.
     """

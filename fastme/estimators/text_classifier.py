@@ -25,7 +25,7 @@ class TextClassifier(TextClassifierBase):
     criterion : "mmr", "ig", "chi2", "ece", "mi" or "df"
         How `max_features` chooses them: by marginal relevance, or as `term_scores` ranks them.
     max_vocabulary : "auto" or int
-        The most terms that training considers: those in the most rows. See docs/scale.md.
+        The most terms that training considers: the most useful. See docs/scale.md.
     max_size : None, int or str
         The largest that the saved file may be, in bytes or as "2MB". See docs/small-models.md.
     expand : "auto", True or False

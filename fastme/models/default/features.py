@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from fastme.arrays import blocks
+from fastme.data.folds import Folds
 from fastme.data.training_set import TrainingSet
 from fastme.execution.matrix import Matrix
 from fastme.execution.packed import Shard
@@ -20,13 +21,14 @@ from fastme.features.term_sets import capped
 from fastme.features.terms import Terms
 from fastme.features.weighting import Weighting, idf
 from fastme.models.default.settings import Settings
+from fastme.models.vocabulary import most_useful
 
 GRAMS = (4, 4)
 # char_ngrams="auto" means none past so many tokens.
 GRAMS_UP_TO_TOKENS, MULTILABEL_GRAMS_UP_TO_TOKENS = 500_000, 2_000_000
 
 
-def find_terms(data: TrainingSet, settings: Settings) -> list[Terms]:
+def find_terms(data: TrainingSet, settings: Settings, folds: Folds | None = None) -> list[Terms]:
     """The corpora must have been scanned with edges."""
     grams, workers = settings.char_ngrams, data.workers
     if isinstance(grams, str):
@@ -37,6 +39,9 @@ def find_terms(data: TrainingSet, settings: Settings) -> list[Terms]:
         replace(find(corpus, workers, edges=True), lead=settings.lead is True)
         for corpus in data.corpora
     ]
+    if folds and (held := folds.last_held(len(data.classes))).any():
+        return most_useful(data, vocabularies, folds, held)
+    # Any row may yet be held out, and a choice by its label would make it seem too easy.
     return capped(vocabularies, data.corpora, data.max_terms, workers)
 
 

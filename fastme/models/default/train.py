@@ -25,6 +25,7 @@ from fastme.models.default.lead import with_lead_if_better
 from fastme.models.default.model import DefaultModel
 from fastme.models.default.parts import PARTS, part_module
 from fastme.models.default.settings import Settings
+from fastme.models.vocabulary import sampled_terms
 from fastme.solvers.dual import LARGEST_COPY
 from fastme.solvers.holdout import pick_solver
 from fastme.text.tokenizer import Tokenizer
@@ -146,7 +147,7 @@ def find_features(
     data: TrainingSet, folds: Folds, settings: Settings, expansion: "Expansion | None"
 ) -> Features:
     """For data that has `corpora`."""
-    terms = find_terms(data, settings)
+    terms = find_terms(data, settings, folds)
     features = Features.of(data, expansion.widen(terms) if expansion else terms)
     if settings.lead == "auto":
         features = with_lead_if_better(data, features, folds, settings.random_state)
@@ -163,13 +164,16 @@ def _sampled_features(
     data: TrainingSet, folds: Folds, settings: Settings, expansion: "Expansion | None"
 ) -> Features:
     """For a large corpus."""
-    held = folds.last_held(len(data.classes))
-    terms = data.on_sample("terms", _sample_terms, settings, without=held)
-    if expansion and not settings.max_features:
-        terms = expansion.widen(terms)
-    return Features.of(data, terms)
+    find = partial(_sample_terms, settings)
+    if settings.max_features:
+        held = folds.last_held(len(data.classes))
+        return Features.of(data, data.on_sample("terms", find, without=held))
+    terms = sampled_terms(data, find, folds=folds, seed=settings.random_state)
+    return Features.of(data, expansion.widen(terms) if expansion else terms)
 
 
-def _sample_terms(sample: TrainingSet, settings: Settings) -> list[Terms]:
-    features = find_features(sample, sample.folds(settings.random_state), settings, None)
+def _sample_terms(
+    settings: Settings, sample: TrainingSet, folds: Folds | None = None
+) -> list[Terms]:
+    features = find_features(sample, folds or sample.folds(settings.random_state), settings, None)
     return [replace(terms) for terms in features.vocabularies]  # without their tables

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,6 @@ from fastme.execution.packed import Shard
 from fastme.execution.progress import Progress, silent
 from fastme.execution.threads import Workers
 from fastme.features.counts import count_terms, first_columns, keep_columns
-from fastme.features.term_sets import capped
 from fastme.features.terms import Terms
 from fastme.feed import Targets
 from fastme.generative.em import EmSettings, Fit
@@ -27,6 +27,7 @@ from fastme.generative.sharded_em import trainer_for
 from fastme.models.bayes.model import as_counts, class_indices, fitted_fields
 from fastme.models.mixture.model import Layout, MixtureModel, score
 from fastme.models.mixture.settings import Settings
+from fastme.models.vocabulary import most_useful, sampled_terms
 from fastme.text.corpus import Corpus
 from fastme.text.inputs import read_fields
 from fastme.text.tokenizer import Tokenizer
@@ -137,7 +138,7 @@ def train_model(
 
 def views_of(data: TrainingSet, settings: Settings) -> tuple[Layout, list[Corpus]]:
     layout = Layout(settings.model, settings.smoothing, len(data.corpora))
-    return layout, layout.views([data.corpora[i] for i in layout.used])
+    return layout, _views(layout, data.corpora)
 
 
 def require_words(data: TrainingSet, layout: Layout, tokens: Iterable[Any]) -> None:
@@ -148,47 +149,44 @@ def require_words(data: TrainingSet, layout: Layout, tokens: Iterable[Any]) -> N
             raise ValueError(f"field {name!r} holds no words to learn from; leave it out")
 
 
-def _most_terms(data: TrainingSet, settings: Settings) -> int | None:
+def _most_terms(data: TrainingSet, settings: Settings) -> int:
     if settings.max_vocabulary != "auto":
         return data.max_terms
     if not data.large:
-        return None
+        return MOST_SLOTS
     n = settings.n_components
     em_settings = em_settings_of(settings, PLANNED_COMPONENTS if isinstance(n, str) else n)
     fitting = MOST_LIFTS // (len(data.classes) * em_settings.n_restarts * em_settings.n_components)
     return min(data.max_terms, max(fitting, LEAST_TERMS))
 
 
-def _terms(
-    data: TrainingSet, settings: Settings, most: int | None
-) -> tuple[Layout, list[Terms], list[Corpus]]:
-    layout, views = views_of(data, settings)
-    require_words(data, layout, (len(view.ids) for view in views))
-    found = [Terms.find(view, data.workers) for view in views]
-    return layout, capped(found, views, most, data.workers) if most else found, views
+def _terms(layout: Layout, data: TrainingSet, folds: Folds | None = None) -> list[Terms]:
+    """The data's corpora are the views."""
+    require_words(data, layout, (len(view.ids) for view in data.corpora))
+    return most_useful(data, [Terms.find(view, data.workers) for view in data.corpora], folds)
 
 
-def _sample_terms(sample: TrainingSet, settings: Settings, most: int) -> tuple[Layout, list[Terms]]:
-    return _terms(sample, settings, most)[:2]
+def _views(layout: Layout, corpora: list[Corpus]) -> list[Corpus]:
+    return layout.views([corpora[i] for i in layout.used])
 
 
 def _count(
     value: tuple[Layout, list[Terms]], corpora: list[Corpus], workers: Workers
 ) -> tuple[Rows, np.ndarray]:
     layout, vocabularies = value
-    return count_terms(vocabularies, layout.views([corpora[i] for i in layout.used]), workers)
+    return count_terms(vocabularies, _views(layout, corpora), workers)
 
 
 def _counted(data: TrainingSet, settings: Settings) -> tuple[Layout, list[Terms], Matrix]:
-    most = _most_terms(data, settings)
+    layout = Layout(settings.model, settings.smoothing, data.n_fields)
+    limited = replace(data, max_terms=_most_terms(data, settings))
     if not data.large:
-        layout, vocabularies, views = _terms(data, settings, most)
-        return (
-            layout,
-            vocabularies,
-            Matrix.of(count_terms(vocabularies, views, data.workers)[0], data.workers),
-        )
-    layout, vocabularies = found = data.on_sample("terms", _sample_terms, settings, most)
+        limited.corpora = views = _views(layout, data.corpora)
+        vocabularies = _terms(layout, limited)
+        counts = count_terms(vocabularies, views, data.workers)[0]
+        return layout, vocabularies, Matrix.of(counts, data.workers)
+    vocabularies = sampled_terms(limited, partial(_terms, layout), partial(_views, layout))
+    found = layout, vocabularies
     return layout, vocabularies, data.count(_count, found, int(first_columns(vocabularies)[-1]))
 
 

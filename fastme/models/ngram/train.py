@@ -1,11 +1,12 @@
 """From labelled text to an NgramModel."""
 
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from fastme.arrays import Rows
+from fastme.data.folds import Folds
 from fastme.data.reading import InputSpec, read_training_set
 from fastme.data.training_set import TrainingSet
 from fastme.execution import budget
@@ -15,7 +16,6 @@ from fastme.execution.progress import Progress, silent
 from fastme.execution.threads import Workers
 from fastme.features.class_sums import sum_by_class
 from fastme.features.counts import count_terms
-from fastme.features.term_sets import capped
 from fastme.features.terms import Terms
 from fastme.feed import Targets
 from fastme.generative.language_model import Tally, estimate, find_terms
@@ -23,6 +23,7 @@ from fastme.generative.sequences import characters
 from fastme.models.bayes.model import as_counts, fitted_fields
 from fastme.models.ngram.model import NgramModel
 from fastme.models.ngram.settings import Settings
+from fastme.models.vocabulary import most_useful, sampled_terms
 from fastme.text.corpus import Corpus
 from fastme.text.tokenizer import Tokenizer
 
@@ -50,12 +51,13 @@ def fit(data: TrainingSet, settings: Settings) -> NgramModel:
     data.progress("finding n-grams", 0.1)
     unit, complete, fields = settings.unit, False, []
     if data.large:
-        vocabularies = data.on_sample("terms", _sample_terms, settings)
+        find, view = partial(_sample_terms, settings.order), partial(in_units, unit=unit)
+        vocabularies = sampled_terms(data, find, view)
     else:
         data.corpora, unit = in_units(data.corpora, unit), "word"
         vocabularies = every = [find_terms(c, settings.order, data.workers) for c in data.corpora]
         if settings.max_vocabulary != "auto":
-            vocabularies = capped(every, data.corpora, data.max_terms, data.workers)
+            vocabularies = most_useful(data, every)
         complete = vocabularies is every
     workers = _smoothers(data, sum(map(len, vocabularies)))
     for i, terms in enumerate(vocabularies):
@@ -82,10 +84,9 @@ def in_units(corpora: list[Corpus], unit: str) -> list[Corpus]:
     return list(map(characters, corpora)) if unit == "char" else corpora
 
 
-def _sample_terms(sample: TrainingSet, settings: Settings) -> list[Terms]:
-    corpora, workers = in_units(sample.corpora, settings.unit), sample.workers
-    found = [find_terms(corpus, settings.order, workers, min_df=2) for corpus in corpora]
-    return [replace(terms) for terms in capped(found, corpora, sample.max_terms, workers)]
+def _sample_terms(order: int, sample: TrainingSet, folds: Folds | None) -> list[Terms]:
+    found = [find_terms(corpus, order, sample.workers, min_df=2) for corpus in sample.corpora]
+    return most_useful(sample, found, folds)
 
 
 def tally(data: TrainingSet, field: int, terms: Terms, unit: str = "word") -> Tally:

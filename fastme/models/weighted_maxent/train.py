@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastme.arrays import Rows, largest, offsets_of
+from fastme.data.folds import Folds
 from fastme.data.reading import InputSpec, read_training_set
 from fastme.data.training_set import TrainingSet
 from fastme.execution.job import Job
@@ -15,10 +16,10 @@ from fastme.execution.threads import Workers
 from fastme.features.class_counts import Members
 from fastme.features.class_sums import sum_by_class
 from fastme.features.counts import count_terms, first_columns, keep_columns
-from fastme.features.term_sets import capped
 from fastme.features.terms import Terms
 from fastme.feed import Targets
 from fastme.models.base import TextModel
+from fastme.models.vocabulary import most_useful, sampled_terms
 from fastme.models.warm_start import Classes, checked_start, columns_of, rows_behind, with_terms_of
 from fastme.models.weighted_maxent import _scores
 from fastme.models.weighted_maxent.model import WeightedMaxEntModel
@@ -44,9 +45,9 @@ class Solved:
     converged: bool
 
 
-def _find_words(data: TrainingSet) -> list[Terms]:
+def _find_words(data: TrainingSet, folds: Folds | None) -> list[Terms]:
     vocabularies = [Terms.find(corpus, data.workers) for corpus in data.corpora]
-    return capped(vocabularies, data.corpora, data.max_terms, data.workers)
+    return most_useful(data, vocabularies, folds)
 
 
 def _table(words: np.ndarray, lists: list[WordList]) -> np.ndarray:
@@ -71,7 +72,7 @@ class Trainer:
         self.settings, self.weights, self.n_classes = settings, data.weights, len(data.classes)
         if not 1e-15 <= data.weights.max() <= 1e15:  # χ² multiplies five sums of weights
             raise ValueError("the largest sample weight must be from 1e-15 to 1e15; scale them all")
-        self.vocabularies = data.on_sample("terms", _find_words)
+        self.vocabularies = sampled_terms(data, _find_words)
         self.classes = Classes.of(start.classes if start else data.classes[:0], data.classes)
         self.earlier = [NO_WORDS] * len(self.classes.names)
         if start:
