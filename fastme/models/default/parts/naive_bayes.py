@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
 
 CLASS_SHARE = 0.95  # of a multinomial; the rest is the distribution of all classes together
+# A sparse blend drops smaller weights, which change little; fewer when C keeps all small.
+LEAST_WEIGHT, LEAST_WEIGHT_OVER_C = 0.3, 0.04
 
 
 class Part(BlendPart):
@@ -50,6 +52,9 @@ class Part(BlendPart):
             return self._add(fold.every, fold.totals, weight, main.values)
         own = self._sparse(fold.every, fold.totals) * np.float32(weight)
         both = own + type(own)((main.values, main.labels, main.offsets), own.shape)
+        least = min(LEAST_WEIGHT, LEAST_WEIGHT_OVER_C * self.training.notes["C"])
+        both.data[abs(both.data) < least] = 0
+        both.eliminate_zeros()
         offsets, labels = both.indptr.astype(np.int64), both.indices.astype(np.int32)
         fold.weights = replace(main, values=both.data, offsets=offsets, labels=labels)
 
