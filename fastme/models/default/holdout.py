@@ -81,7 +81,7 @@ class Fold:
         ngram_weight = NGRAM_WEIGHTS[training.dense]
         self.weighting = features.weigh(self.totals, chi2, workers, training.settings, ngram_weight)
         self._lengths = None if data.sets else self._kept_lengths()
-        if not training.dense:
+        if data.sets:
             del self.kept, self.every
 
     def _kept_lengths(self) -> np.ndarray:

@@ -25,6 +25,7 @@ from fastme.models.default.lead import with_lead_if_better
 from fastme.models.default.model import DefaultModel
 from fastme.models.default.parts import PARTS, part_module
 from fastme.models.default.settings import Settings
+from fastme.models.vocabulary import sampled_terms
 from fastme.solvers.dual import LARGEST_COPY
 from fastme.solvers.holdout import pick_solver
 from fastme.text.tokenizer import Tokenizer
@@ -34,8 +35,9 @@ if TYPE_CHECKING:
     from fastme.models.default.expansion import Expansion
 
 
-def input_spec(settings: Settings) -> InputSpec:
-    tokenizer, weights = Tokenizer(settings.tokenizer), settings.class_weight
+def input_spec(settings: Settings, start: TextModel | None = None) -> InputSpec:
+    tokenizer = Tokenizer(settings.tokenizer, merge_i=not start or start.tokenizer.merge_i)
+    weights = settings.class_weight
     return InputSpec(
         settings, tokenizer, edges=True, multilabel=True, soft=True, class_weight=weights
     )
@@ -51,7 +53,7 @@ def train_model(
     unlabeled: Any = None,
     start: TextModel | None = None,
 ) -> DefaultModel:
-    data = read_training_set(input_spec(settings), texts, targets, job, progress)
+    data = read_training_set(input_spec(settings, start), texts, targets, job, progress)
     data.weights = of_mean_one(data.weights)
     data.confirm_unlabeled(unlabeled)
     if start := warm_start.earlier_model(start, data, settings, unlabeled):
@@ -107,7 +109,8 @@ def _fit_in_full(
     find = _sampled_features if data.large else cached or find_features
     features = find(data, folds, settings, expansion)
     floats = (features.matrix.n_columns + len(data) * (not data.large)) * n_classes
-    solver = pick_solver(floats, n_classes, bool(data.sets))
+    n_entries = None if expansion else sum(features.matrix.entries)
+    solver = pick_solver(floats, n_classes, bool(data.sets), n_entries)
     training = Training(data, settings, folds, features, solver, data.n_tokens, expansion)
     if training.dense:
         data.expect(_dense_bytes(floats) + (expansion.n_bytes if expansion else 0))
@@ -167,7 +170,7 @@ def find_features(
     data: TrainingSet, folds: Folds, settings: Settings, expansion: "Expansion | None"
 ) -> Features:
     """For data that has `corpora`."""
-    terms = find_terms(data, settings)
+    terms = find_terms(data, settings, folds)
     features = Features.of(data, expansion.widen(terms) if expansion else terms)
     if settings.lead == "auto":
         features = with_lead_if_better(data, features, folds, settings.random_state)
@@ -184,13 +187,16 @@ def _sampled_features(
     data: TrainingSet, folds: Folds, settings: Settings, expansion: "Expansion | None"
 ) -> Features:
     """For a large corpus."""
-    held = folds.held[-1]
-    terms = data.on_sample("terms", _sample_terms, settings, without=held)
-    if expansion and not settings.max_features:
-        terms = expansion.widen(terms)
-    return Features.of(data, terms)
+    find = partial(_sample_terms, settings)
+    if settings.max_features:
+        held = folds.held[-1]
+        return Features.of(data, data.on_sample("terms", find, without=held))
+    terms = sampled_terms(data, find, folds=folds, seed=settings.random_state)
+    return Features.of(data, expansion.widen(terms) if expansion else terms)
 
 
-def _sample_terms(sample: TrainingSet, settings: Settings) -> list[Terms]:
-    features = find_features(sample, sample.folds(settings.random_state), settings, None)
+def _sample_terms(
+    settings: Settings, sample: TrainingSet, folds: Folds | None = None
+) -> list[Terms]:
+    features = find_features(sample, folds or sample.folds(settings.random_state), settings, None)
     return [replace(terms) for terms in features.vocabularies]  # without their tables
