@@ -33,7 +33,9 @@ def test_copies_are_those_of_the_models_own_tokenizer():
     def fit(rows):  # it masks numbers
         trained_on.append(rows)
         return (
-            fastme.NgramClassifier().fit(examples.fields.take(rows), examples.targets(rows)).model_
+            fastme.NgramClassifier()
+            .fit(examples.fields.take(rows), examples.targets(rows).labels)
+            .model_
         )
 
     assert runs.cross_validate(fit, examples, Tokenizer(), 4).scores.scored.all()

@@ -68,7 +68,7 @@ def test_small_batches_and_few_kept_pairs_give_nearly_the_same_figures(monkeypat
     expected = metrics.average_precision_score(np.eye(100)[truth], probabilities, average="micro")
     assert whole["micro_average_precision"] == pytest.approx(expected)
     monkeypatch.setattr(scoring, "BATCH_CELLS", 3000)
-    monkeypatch.setattr(scoring, "LEAST_RIVALS", 1)
+    monkeypatch.setattr(scoring, "RIVALS", (1, 10**9))
     result = measure(truth, probabilities)
     assert len(result.scores.rivals().rows) <= 12_000
     for name, value in whole.items():

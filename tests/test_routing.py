@@ -135,7 +135,7 @@ def test_the_training_rows_are_refused(kind):
     (texts, labels), new = (generate(300, 4, 14, 20_000, seed) for seed in range(2))
     clf = getattr(fastme, kind)().fit(texts, labels)
     for seen in (texts, labels), (texts[20:] + new.texts, [*labels[20:], *new.labels]):
-        with pytest.raises(ValueError, match="was trained on them"):
+        with pytest.raises(ValueError, match="was trained on about"):
             clf.choose_threshold(*seen, precision=0.3)
     assert clf.threshold is None
     assert clf.choose_threshold(*new, precision=0.3).threshold

@@ -96,7 +96,7 @@ def test_max_features_shrinks_the_model(tmp_path, criterion):
     small = TextClassifier(max_features=150, criterion=criterion).fit(*data)
     assert len(names(small)) == 150
     small.save(tmp_path / "small")
-    assert (tmp_path / "small").stat().st_size < 12_000
+    assert (tmp_path / "small").stat().st_size < 12_000 + 2500  # a byte a row, to recognise them
     if criterion != "mi":  # which prefers the rarest terms
         assert small.score(*generate(300, classes=3, vocabulary=3000, seed=1)) > 0.8
 

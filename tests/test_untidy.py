@@ -1,5 +1,6 @@
 """What is claimed must hold on near-copies, groups, imbalance and wrong labels."""
 
+import json
 import pickle
 import random
 
@@ -10,6 +11,7 @@ import pytest
 import fastme
 from bench.corpora import Split
 from bench.untidy import spoil
+from fastme.cli import main
 from fastme.data.folds import design_effect
 from fastme.evaluation.examples import Examples
 from fastme.models.shrink import shrink
@@ -167,3 +169,39 @@ def test_few_rows_a_class_list_the_swapped_labels_and_little_else():
     listed = {entry["row"] for entry in fastme.TextClassifier().cross_validate(*spoilt).suspects}
     assert len(listed & swaps) >= max(0.7 * len(listed), len(swaps) / 3)
     assert len(fastme.TextClassifier().cross_validate(*clean).suspects) <= 4
+
+
+@pytest.fixture
+def table(tmp_path, monkeypatch):
+    """Shuffled documents in a file, with an id, a few unlabelled rows and one clear mistake."""
+    monkeypatch.chdir(tmp_path)
+    rows, groups = documents(150, 1)
+    frame = pd.DataFrame({"text": rows.texts, "label": rows.labels, "doc": groups}).astype(str)
+    frame = frame.sample(frac=1, random_state=0, ignore_index=True)
+    frame.loc[0, ["text", "label"]] = " ".join(WORDS[:30]), "1"
+    frame.loc[5::500, "label"] = ""
+    frame.assign(id=[f"r{i}" for i in frame.index]).to_csv("a.csv", index=False)
+    return frame[frame.label != ""]
+
+
+def test_groups_from_a_file_are_those_of_python(table, capsys):
+    clf, rows = fastme.TextClassifier(), (table.text, table.label.astype(int))
+    wanted = clf.fit(*rows, groups=table.doc).predict_proba(table.text)
+    assert not np.allclose(clf.fit(*rows).predict_proba(table.text), wanted)
+    assert main(["train", "a.csv", "-o", "m", "--group", "doc"]) == 0
+    for found in fastme.load("m"), clf.fit(fastme.Files("a.csv", group="doc")):
+        np.testing.assert_array_equal(found.predict_proba(table.text), wanted)
+    assert main(["evaluate", "a.csv", "--folds", "3", "--group", "doc", "--json"]) == 0
+    validated = clf.cross_validate(*rows, folds=3, groups=table.doc).summary
+    assert json.loads(capsys.readouterr().out)["accuracy"] == validated["accuracy"]
+
+
+def test_texts_on_disk_give_the_same_figures_and_a_review_keeps_ids(table, capsys, monkeypatch):
+    command, printed = "evaluate a.csv --folds 3 --json --review r.csv --keep id --memory 1GB", []
+    for most in 1 << 30, 1:
+        monkeypatch.setattr("fastme.io.reading.dataset.MOST_IN_MEMORY", most)
+        assert main(command.split()) == 0
+        printed.append(capsys.readouterr().out)
+    review = pd.read_csv("r.csv")
+    assert printed[0] == printed[1] and "r0" in set(review.id)
+    assert review.id.tolist() == [f"r{row - 1}" for row in review.data_row]

@@ -6,6 +6,7 @@ import os
 import sys
 from typing import TYPE_CHECKING
 
+from fastme import checks
 from fastme.cli import measuring, model_options, options
 
 if TYPE_CHECKING:
@@ -37,6 +38,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--weight", nargs=1, default=[], metavar="COL", help="with --folds: each row's weight"
     )
+    parser.add_argument(
+        "--keep",
+        action="append",
+        default=[],
+        metavar="COL",
+        help="copy it, such as an id, into --review; repeat it for several",
+    )
+    parser.add_argument("--memory", metavar="SIZE", help="as for train")
+    options.add_group(parser)
     model_options.add(parser)
 
 
@@ -48,6 +58,10 @@ def run(args: argparse.Namespace) -> None:
         check_output(path, measuring.inputs(args))
     if args.report and not args.report.lower().endswith((".html", ".htm")):
         raise ValueError(f"{args.report}: the report's name must end in .html")
+    if args.keep and not args.review:
+        raise ValueError("--keep needs --review")
+    if args.memory:
+        checks.size("memory", args.memory)
     if args.review:
         output_format(args.review)
     names = [os.path.basename(os.path.normpath(path)) for path in args.data]
@@ -100,10 +114,11 @@ def _cross_validate(args: argparse.Namespace) -> "Evaluation":
         raise ValueError(f"--folds trains its own models; leave out {args.data[0]}")
     settings = model_options.settings(args)
     rows = measuring.read(args)
+    examples = rows.examples(Tokenizer())
     with training_bar() as progress:
         return cross_validate(
-            measuring.trainer(rows, settings, args),
-            rows.examples(Tokenizer()),
+            measuring.trainer(rows, examples, settings, args),
+            examples,
             Tokenizer(),
             args.folds,
             measuring.out_of_scope(args, rows),

@@ -8,6 +8,7 @@ from fastme.cli import model_options, options
 if TYPE_CHECKING:
     import numpy as np
 
+    from fastme.evaluation.examples import Examples
     from fastme.evaluation.labelled import LabelledFiles
     from fastme.evaluation.runs import FitRows
     from fastme.models.base import TextModel
@@ -43,8 +44,10 @@ def read(args: argparse.Namespace, model: "TextModel | None" = None) -> "Labelle
     from fastme.io.reading.splits import Request
 
     trained = trained_columns(model) if model else {}
-    weight = getattr(args, "weight", ())
-    request = Request(options.read_options(args), args.text, args.label, (), weight, trained)
+    weight, keep = getattr(args, "weight", ()), getattr(args, "keep", ())
+    request = Request(
+        options.read_options(args), args.text, args.label, (), weight, trained, args.group, keep
+    )
     return LabelledFiles.read(Files.of(args.data, request), model.multilabel if model else None)
 
 
@@ -59,17 +62,22 @@ def out_of_scope(args: argparse.Namespace, rows: "LabelledFiles") -> Any:
 
 
 def trainer(
-    rows: "LabelledFiles", settings: "ClassifierSettings", args: argparse.Namespace
+    rows: "LabelledFiles",
+    examples: "Examples",
+    settings: "ClassifierSettings",
+    args: argparse.Namespace,
 ) -> "FitRows":
     """Trains on some of the rows, on this machine, as `train` would on all."""
+    from fastme.evaluation.examples import EXAMPLE_BYTES
     from fastme.execution.opening import open_job
-    from fastme.feed import Targets
 
     def fit(some: "np.ndarray") -> "TextModel":
-        own, weights = rows.take(some), None if rows.weights is None else rows.weights[some]
-        with open_job(args.threads, getattr(args, "memory", None)) as job:
+        with open_job(args.threads, args.memory) as job:
+            job.reserved = EXAMPLE_BYTES * len(examples)
             train = model_options.trainer(args, rows.data.columns)
-            return train(own.texts, Targets(own.targets(), weights), settings, job)
+            return train(
+                examples.fields.take(some), examples.targets(some, rows.weights), settings, job
+            )
 
     return fit
 
@@ -85,4 +93,4 @@ def route(
     examples, strays = rows.examples(Tokenizer()), out_of_scope(args, rows)
     with training_bar() as progress:
         rest = args.precision, strays, args.seed, args.threads, progress
-        return route_by_folds(trainer(rows, settings, args), examples, Tokenizer(), *rest)
+        return route_by_folds(trainer(rows, examples, settings, args), examples, Tokenizer(), *rest)

@@ -106,8 +106,14 @@ def add_input(parser: argparse.ArgumentParser, labelled: bool) -> None:
     group.add_argument("--sheet", metavar="NAME", help="of a workbook: its name or number")
 
 
+def add_group(parser: argparse.ArgumentParser) -> None:
+    about = "the rows that share a value in it, such as a document's, are held out together"
+    parser.add_argument("--group", nargs=1, default=[], metavar="COL", help=about)
+
+
 def add_amounts(parser: argparse.ArgumentParser) -> None:
     """The columns that only training reads."""
+    add_group(parser)
     group = parser.add_argument_group("weights and scores")
     group.add_argument("--weight", nargs=1, default=[], metavar="COL", help="each row's weight")
     group.add_argument(
@@ -124,7 +130,9 @@ def files(args: argparse.Namespace) -> "Files":
 
     *name, column = (args.soft_label or "").split("=", 1)
     score = [] if args.soft_label is None else [column]
-    request = Request(read_options(args), args.text, args.label, score, args.weight)
+    request = Request(
+        read_options(args), args.text, args.label, score, args.weight, group=args.group
+    )
     return Files.of(args.data, request, "".join(name) or None)
 
 

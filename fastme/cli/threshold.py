@@ -17,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", required=True, metavar="OUT", help="the file to write; it may be MODEL"
     )
     measuring.add_routing(parser, "the share of answers that must be right", required=True)
+    options.add_group(parser)
     options.add_input(parser, labelled=True)
 
 

@@ -65,7 +65,11 @@ def run(args: argparse.Namespace) -> None:
         rows = LabelledFiles.read(files)
         routing = measuring.route(rows, settings, args)
         if files.identity() is None:  # a pipe can be read only once
-            texts, targets = rows.data.texts, Targets(rows.data.targets(), rows.weights)
+            texts, targets = (
+                rows.data.texts,
+                Targets(rows.data.targets(), rows.weights, None, rows.groups),
+            )
+        del rows
     with open_job(args.threads, args.memory, args.checkpoint, args.scheduler) as job:
         with training_bar() as progress:
             train = model_options.trainer(args, files.columns)

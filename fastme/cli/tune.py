@@ -12,7 +12,17 @@ from fastme.execution.progress import training_bar
 _seconds = options.checked(float, lambda value: 0 < value < float("inf"), "a positive number")
 _METRICS = ("accuracy", "micro_f1", "macro_f1", "log_loss")
 # The input options that take one plain value, each named as its argument of `Files`.
-_PLAIN = ("format", "encoding", "sheet", "label_separator", "exact_labels", "parallel")
+_PLAIN = (
+    "format",
+    "encoding",
+    "delimiter",
+    "quote",
+    "escape",
+    "sheet",
+    "label_separator",
+    "exact_labels",
+    "parallel",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -83,7 +93,11 @@ def run(args: argparse.Namespace) -> None:
 def _command(args: argparse.Namespace, chosen: dict[str, Any]) -> str:
     """The `fastme train` command for these settings."""
     pairs: list[tuple[str, Any]] = [("-o", args.output or "model.fastme")]
-    pairs += [(f"--{name}", it) for name in ("text", "label", "weight") for it in vars(args)[name]]
+    pairs += [
+        (f"--{name}", it)
+        for name in ("text", "label", "weight", "group")
+        for it in vars(args)[name]
+    ]
     pairs += [("--class", "=".join(pair)) for pair in args.class_files]
     for name in (*_PLAIN, "no_header", "soft_label", "threshold"):
         if (value := vars(args)[name]) is not None and value is not False:
@@ -101,8 +115,10 @@ def _command(args: argparse.Namespace, chosen: dict[str, Any]) -> str:
 
 def _files(args: argparse.Namespace) -> str:
     """The Python for `options.files(args)`."""
-    found: dict[str, Any] = {"text": args.text[0] if len(args.text) == 1 else args.text}
-    found |= {name: column for name in ("label", "weight") for column in vars(args)[name]}
+    given = {name: vars(args)[name] for name in ("text", "label", "weight", "group")}
+    found: dict[str, Any] = {
+        k: columns[0] if len(columns) == 1 else columns for k, columns in given.items()
+    }
     for name, path in args.class_files:
         found.setdefault("classes", {}).setdefault(name, []).append(path)
     if args.soft_label:

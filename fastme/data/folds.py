@@ -15,6 +15,7 @@ MOST_STRETCHES, STRETCH_ROWS = 4, 200  # of a class in one fold; its least lengt
 # than in the final model, which would make that too unsure of itself.
 RUNS_A_CLASS, FEWEST_RUNS = 3, 100
 LONGEST_RUN, LONGEST_HELD_RUN = 1 / 2, 1 / 8
+SHUFFLED = 0.8  # a file is, if its label changes this share as often as in a random order
 WEAKEST_COHESION = 0, 1, 3, 8  # within a run; where a run is too long, the next is tried
 CROSS_VALIDATE_BELOW = 2000  # texts, or groups of them
 N_FOLDS = 4
@@ -55,8 +56,10 @@ def units_of(
     label or one subject if the file has at least the `fewest` such runs."""
     related, firsts = relatives.related, heads(relatives.related)
     strata, begins = strata[firsts], np.ones(len(firsts), bool)
-    longest = share * np.bincount(strata)
-    new_label = np.diff(strata, prepend=-1) != 0
+    sizes, new_label = np.bincount(strata), np.diff(strata, prepend=-1) != 0
+    if new_label.sum() > SHUFFLED * (len(strata) - sizes @ sizes / len(strata)):
+        return related
+    longest = share * sizes
     cohesion = relatives.cohesion[firsts]
     for weakest in WEAKEST_COHESION:
         starts = np.flatnonzero(new_label | (cohesion < weakest))
@@ -136,4 +139,6 @@ def design_effect(residuals: np.ndarray, strata: np.ndarray, units: np.ndarray) 
     residuals -= (np.bincount(strata, residuals) / np.bincount(strata).clip(1))[strata]
     ordered, length = residuals[np.argsort(strata, kind="stable")], int(len(strata) ** 0.5)
     stretches = np.add.reduceat(ordered, np.arange(0, len(ordered), length))
-    return max(1.0, sums @ sums / alone, stretches @ stretches / alone)
+    noise = 1 + 2 * (2 / len(stretches)) ** 0.5  # the most that few independent stretches give
+    together = stretches @ stretches / alone
+    return max(1.0, sums @ sums / alone, together if together > noise else 1)

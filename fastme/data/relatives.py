@@ -29,10 +29,13 @@ class Signatures(NamedTuple):
     sketches: np.ndarray | None  # uint32 (n_rows, BINS)
 
     @classmethod
-    def of(cls, corpora: list[Corpus], workers: Workers, sketched: bool = True) -> Self:
-        n_rows = len(corpora[0])
+    def blank(cls, n_rows: int, sketched: bool = True) -> Self:
         sketches = np.full((n_rows, BINS), 2**32 - 1, np.uint32) if sketched else None
-        found = cls(np.zeros(n_rows, np.int64), sketches)
+        return cls(np.zeros(n_rows, np.int64), sketches)
+
+    @classmethod
+    def of(cls, corpora: list[Corpus], workers: Workers, sketched: bool = True) -> Self:
+        found = cls.blank(len(corpora[0]), sketched)
 
         def mix_in(corpus: Corpus) -> None:
             hashes = _fingerprints.word_hashes(corpus.words)

@@ -137,7 +137,7 @@ class TokenBatches:
             batch, summary = task(job.fewer(1), Batch(fields.take(np.r_[rows]), None))
             return job.adopt(batch), summary
 
-        return cls._of(job.map(one, cut(np.sum([f.offsets for f in fields], 0), BATCH_BYTES)))
+        return cls._of(job.map(one, cut(fields.offsets, BATCH_BYTES)))
 
     @classmethod
     def split(

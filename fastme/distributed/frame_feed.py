@@ -39,7 +39,7 @@ class Partition:
 
 
 class FrameFeed(Feed):
-    """`targets` has y, sample_weight and soft_labels: each None, or partitioned like the texts."""
+    """`targets` has y, sample_weight, soft_labels and groups, each None or partitioned likewise."""
 
     def __init__(self, job: Any, texts: Any, **targets: Any) -> None:
         self.client, self.texts = job.client, texts
@@ -74,9 +74,9 @@ class FrameFeed(Feed):
             table = pa.concat_tables(tables, promote_options="permissive")
             return dict(zip(_columns(self.given[role]), table.columns, strict=True))
 
-        labels, weights, soft = map(whole, ("y", "sample_weight", "soft_labels"))
-        if len(labels) > 1 or len(weights) > 1:
-            raise ValueError("y and sample_weight must each be a Series; y may hold lists")
+        labels, weights, soft, groups = map(whole, ("y", "sample_weight", "soft_labels", "groups"))
+        if max(map(len, (labels, weights, groups))) > 1:
+            raise ValueError("y, sample_weight and groups must each be a Series; y may hold lists")
         shares = {name: np.asarray(column, np.float32) for name, column in soft.items()}
         if len(shares) == 1:
             [second] = shares.values()
@@ -85,6 +85,7 @@ class FrameFeed(Feed):
             next(map(_with_lists, labels.values()), None),
             next(map(np.asarray, weights.values()), None),
             shares or None,
+            next(iter(groups.values()), None),
         )
 
     def identity(self) -> None:

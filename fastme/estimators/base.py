@@ -96,7 +96,10 @@ class TextClassifierBase(MeasuringMixin, ClassifierMixin, TextEstimator):
                 from fastme.distributed.frame_feed import FrameFeed
 
                 more = {"sample_weight": targets.weights, "soft_labels": targets.soft_labels}
-                X, targets = FrameFeed(job, X, y=targets.labels, **more), Targets()
+                X, targets = (
+                    FrameFeed(job, X, y=targets.labels, groups=targets.groups, **more),
+                    Targets(),
+                )
             self.model_ = self._package.train_model(X, targets, settings, job, progress, **own)
         if advice := self.model_.advice():
             warnings.warn(advice, ConvergenceWarning, stacklevel=3)

@@ -11,7 +11,7 @@ from fastme.data.relatives import encode_groups
 from fastme.evaluation import routing, runs
 from fastme.evaluation.examples import Examples
 from fastme.evaluation.result import Evaluation
-from fastme.feed import Feed, Targets
+from fastme.feed import Feed
 from fastme.models.base import TextModel
 from fastme.text.tokenizer import Split, Tokenizer
 
@@ -70,12 +70,8 @@ class MeasuringMixin:
         examples, weights = _read(X, y, groups, tokenizer)
 
         def fit(rows: np.ndarray) -> TextModel:
-            own = (
-                None if column is None else column[rows]
-                for column in (weights, None, examples.groups)
-            )
             copy = clone(self)
-            copy._train(examples.fields.take(rows), Targets(examples.targets(rows), *own))
+            copy._train(examples.fields.take(rows), examples.targets(rows, weights))
             return copy.model_
 
         seed = checks.seed("random_state", getattr(self, "random_state", 0))

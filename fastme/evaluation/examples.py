@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastme.arrays import offsets_of
+from fastme.arrays import cut, offsets_of
 from fastme.data.label_sets import (
     LabelSets,
     as_rows,
@@ -18,10 +18,13 @@ from fastme.data.label_sets import (
 from fastme.data.labels import encode_labels
 from fastme.data.relatives import Relatives, Signatures
 from fastme.execution.threads import Workers
+from fastme.feed import BATCH_BYTES, Targets
 from fastme.models.base import TextModel
 from fastme.text.corpus import scan
 from fastme.text.inputs import Fields, column_names, read_fields, split_columns
 from fastme.text.tokenizer import Tokenizer, is_missing
+
+EXAMPLE_BYTES = 200  # that cross-validation holds for each row, beside its text
 
 
 def position(row: int) -> dict[str, Any]:
@@ -36,9 +39,9 @@ class Examples:
     columns: list[Any]  # the texts as they were given, one column a field
     truth: LabelSets
     multilabel: bool
-    locate: Callable[[int], dict[str, Any]] = position  # a row's number, and perhaps its file
+    locate: Callable[[int], dict[str, Any]] = position  # a row's number, perhaps file and `kept`
     groups: np.ndarray | None = None  # the user's, as codes
-    _signatures: tuple[Tokenizer, Signatures] | None = None
+    _comparison: tuple[Tokenizer, np.ndarray, Relatives] | None = None
 
     def __len__(self) -> int:
         return len(self.fields[0])
@@ -122,13 +125,14 @@ class Examples:
         labels = [self.classes[code] for code in self.codes(row)]
         return labels if self.multilabel else labels[0]
 
-    def targets(self, rows: np.ndarray) -> Any:
-        """The labels of these rising rows, as `fit` takes them."""
+    def targets(self, rows: np.ndarray, weights: np.ndarray | None = None) -> Targets:
+        """Of these rising rows, for a trainer. `weights` are those of all rows."""
         if self.multilabel:
-            named = self.classes != list(range(len(self.classes)))  # a matrix would lose the names
-            truth = replace(self.truth, form="lists") if named else self.truth
-            return decode_label_sets(truth.take(rows), len(rows))
-        return self.truth.classes[self.truth.labels[rows]]
+            labels = decode_label_sets(self.truth.take(rows), len(rows))
+        else:
+            labels = self.truth.classes[self.truth.labels[rows]]
+        weights, groups = (None if own is None else own[rows] for own in (weights, self.groups))
+        return Targets(labels, weights, None, groups)
 
     def row(self, row: int) -> Any:
         """A row as a model takes it: a text, or a tuple of fields."""
@@ -148,15 +152,26 @@ class Examples:
             return start, end
         return sum(map(len, value[:start])) + start, sum(map(len, value[:end])) + end - 1
 
-    def signatures(self, tokenizer: Tokenizer, threads: int | None) -> Signatures:
-        if not self._signatures or self._signatures[0] != tokenizer:
+    def _compared(self, tokenizer: Tokenizer, threads: int | None) -> tuple[np.ndarray, Relatives]:
+        if self._comparison is None or self._comparison[0] != tokenizer:
+            signatures = Signatures.blank(len(self))
+
+            def sign(rows: slice) -> None:
+                alone, fields = workers.fewer(1), self.fields.take(np.r_[rows])
+                own = Signatures.of([scan(f, tokenizer, alone, sort=False) for f in fields], alone)
+                for whole, part in zip(signatures, own, strict=True):
+                    whole[rows] = part  # type: ignore[index]
+
             with Workers(threads) as workers:
-                corpora = [scan(texts, tokenizer, workers, sort=False) for texts in self.fields]
-                self._signatures = tokenizer, Signatures.of(corpora, workers)
-        return self._signatures[1]
+                workers.map(sign, cut(self.fields.offsets, BATCH_BYTES // 4))
+            self._comparison = tokenizer, signatures.prints, Relatives.of(signatures, self.groups)
+        return self._comparison[1:]
+
+    def prints(self, tokenizer: Tokenizer, threads: int | None) -> np.ndarray:
+        return self._compared(tokenizer, threads)[0]
 
     def relatives(self, tokenizer: Tokenizer, threads: int | None) -> Relatives:
-        return Relatives.of(self.signatures(tokenizer, threads), self.groups)
+        return self._compared(tokenizer, threads)[1]
 
     @cached_property
     def strata(self) -> np.ndarray:

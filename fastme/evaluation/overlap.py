@@ -6,10 +6,14 @@ and f2 twice, then at least f1² / (2 f2) are expected to be absent, whatever th
 (Chao's bound, from the Cauchy-Schwarz inequality).
 """
 
+from itertools import chain
+
 import numpy as np
 
+from fastme.arrays import cut
 from fastme.evaluation.examples import Examples
 from fastme.execution.threads import Workers
+from fastme.feed import BATCH_BYTES
 from fastme.models.base import TextModel
 from fastme.text._scan import Lexicon
 from fastme.text.corpus import scan
@@ -23,7 +27,7 @@ ENOUGH_BITS = 1 << 13
 def training_share(model: TextModel, examples: Examples, threads: int | None) -> float:
     """About what share of the examples; 0 if none is recognised."""
     if seen := model.seen:
-        share = seen.share_among(examples.signatures(model.tokenizer, threads).prints)
+        share = seen.share_among(examples.prints(model.tokenizer, threads))
         if share or 8 * len(seen.bits) >= min(seen.n_bits, ENOUGH_BITS):
             return share
     return float(_has_all_rare_words(model, examples.fields, threads))
@@ -42,7 +46,8 @@ def _has_all_rare_words(model: TextModel, fields: Fields, threads: int | None) -
         words.find(terms.words, add=True)
     counts = np.zeros(len(words))
     with Workers(threads) as workers:
-        for texts in fields:
+        parts = (fields.take(np.r_[rows]) for rows in cut(fields.offsets, 4 * BATCH_BYTES))
+        for texts in chain.from_iterable(parts):
             corpus = scan(texts, model.tokenizer, workers, sort=False)
             ids = words.find(corpus.words)
             counts[ids[ids >= 0]] += np.bincount(corpus.ids, minlength=len(ids))[ids >= 0]

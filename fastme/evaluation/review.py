@@ -94,6 +94,11 @@ def write_review(
     columns = {"file": text} if lines and "file" in lines[0] else {}
     columns |= {place: whole, "problem": text, "group": whole, "label": text, "suggestion": text}
     columns |= {"probability": pa.float64(), "text": text}
+    for name in lines[0].get("kept", ()) if lines else ():
+        heading = f"{name} (input)" if name in {*columns, *lines[0]} else name
+        columns = {heading: text} | columns
+        for line in lines:
+            line[heading] = line["kept"][name]
     format = output_format(os.fspath(path))
     with replacing(path) as file:
         write_tables([pa.Table.from_pylist(lines, pa.schema(columns))], format, file)

@@ -115,7 +115,8 @@ class Curve:
         if self.trained_on:
             return (
                 f"no threshold can be chosen: the model was trained on about {self.trained_on:.0%} "
-                "of these rows; use other rows, or cross-validate, as `fastme train --precision` does"
+                "of these rows; use other rows, or cross-validate, as "
+                "`fastme train --precision` does"
             )
         message = f"no threshold is shown to reach a precision of {precision:g} on {self.n_rows:,} "
         message += "held-out rows; "

@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastme.arrays import blocks, runs
+from fastme.arrays import cut, offsets_of, runs
 from fastme.evaluation.examples import Examples
 from fastme.evaluation.probability import binary_log_loss
 from fastme.evaluation.ranking import precision_at_k
 from fastme.models.base import TextModel
 from fastme.models.decide import Candidates
 
-BATCH_CELLS = 1 << 20
-LEAST_RIVALS = 2_000_000
-RIVALS_A_LABEL = 8
+BATCH_CELLS, BATCH_BYTES = 1 << 20, 1 << 25  # rows × classes, and text
+# False pairs that are kept: so many a true one, within these bounds, and one at the least.
+RIVALS_A_LABEL, RIVALS = 8, (2_000_000, 4_000_000)
 
 
 class Pairs(NamedTuple):
@@ -54,7 +54,9 @@ class Scores:
         # Multi-label measures that need whole rows, summed over the rows.
         self.loss = 0.0
         self.precision_at = {k: 0.0 for k in (1, 3, 5) if k <= len(self.classes)}
-        self._room = max(LEAST_RIVALS, RIVALS_A_LABEL * max(n_pairs, n_rows))
+        self._room = max(
+            n_pairs, n_rows, int(np.clip(RIVALS_A_LABEL * max(n_pairs, n_rows), *RIVALS))
+        )
         self._rivals = [Pairs(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))]
         self._n_rivals = 0
 
@@ -64,7 +66,9 @@ class Scores:
         columns = np.array([index[label] for label in model.classes.tolist()])
         n_classes = len(self.classes)
         learnt = np.isin(np.arange(n_classes), columns)
-        for part in blocks(len(rows), BATCH_CELLS // n_classes) if len(rows) else ():
+        sizes = np.diff(self.examples.fields.offsets)[rows]
+        shares = np.maximum(sizes, BATCH_BYTES * n_classes // BATCH_CELLS)  # of a batch, in bytes
+        for part in cut(offsets_of(shares), BATCH_BYTES) if len(rows) else ():
             logs, known = model.posterior(self.examples.fields.take(rows[part]), threads)
             probabilities = np.exp(logs, dtype=np.float64)
             if not np.array_equal(columns, np.arange(n_classes)):

@@ -34,6 +34,7 @@ class Job(Workers):
     """For a `with` block. If the block ends well, the checkpoint is removed."""
 
     remote = False
+    reserved = 0  # bytes of the budget that the caller holds
 
     def __init__(
         self,
@@ -68,7 +69,7 @@ class Job(Workers):
         the shards that stay in memory."""
 
         def needs(shard_workers: int) -> int:
-            return budget.fixed_bytes(scale, n_rows, shard_workers) + more
+            return budget.fixed_bytes(scale, n_rows, shard_workers) + more + self.reserved
 
         shard_workers = max(
             n for n in range(1, self.most_shard_workers + 1) if n == 1 or needs(n) <= self.memory

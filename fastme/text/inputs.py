@@ -1,6 +1,7 @@
 """Every accepted kind of text input, as one `Texts` a field."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,21 @@ from fastme.text.tokenizer import Tokenizer, too_long
 class Fields(list[Texts]):
     """Input that has been read, one `Texts` a field. It can be passed on as input again."""
 
+    # Of texts in a mapped file: gives the system back the pages that were read. Whoever works
+    # through them a batch at a time thus holds no more than a batch.
+    release: Callable[[], None] | None = None
+
     def take(self, rows: np.ndarray) -> "Fields":
-        return Fields(field.take(rows) for field in self)
+        taken = Fields(field.take(rows) for field in self)
+        if self.release:
+            taken.release = self.release
+            self.release()
+        return taken
+
+    @property
+    def offsets(self) -> np.ndarray:
+        """The running cost of scanning the rows, which is about their bytes."""
+        return reduce(np.add, (field.offsets for field in self))
 
 
 def column_names(data: Any) -> list[str] | None:

@@ -29,6 +29,7 @@ class BatchLabels:
     filled: set[str]  # the text columns that have any text
     labels: Coded | None = None
     amounts: dict[str, np.ndarray] = field(default_factory=dict)  # by "score" or "weight"
+    cells: dict[str, list[pa.ChunkedArray]] = field(default_factory=dict)  # by "group" or "keep"
     fault: Fault | None = None
     textless: Sequence[int] = ()  # in a table, the rows that may be nothing but delimiters
     # The rows that a reviewer turned down; None if the column of verdicts holds anything else.
@@ -52,6 +53,20 @@ def amounts(cells: pa.ChunkedArray, name: str, role: str) -> tuple[np.ndarray, F
         found = "no value" if cell in (None, "") else f"{cell!r:.60}"
         return values, (row, f"has {found} in {name!r}; a {role} is a number {wanted}")
     return values, None
+
+
+def cells_of(batches: Sequence[BatchLabels], role: str) -> list[pa.ChunkedArray]:
+    """Each of the role's columns, whole."""
+    parts = zip(*(batch.cells[role] for batch in batches), strict=True)
+    return [
+        pa.chunked_array([c for it in own for c in it.chunks], pa.large_string()) for own in parts
+    ]
+
+
+def groups_of(batches: Sequence[BatchLabels]) -> pa.ChunkedArray | None:
+    """An empty cell names no group."""
+    names = cells_of(batches, "group")
+    return pc.if_else(pc.equal(names[0], ""), None, names[0]) if names else None
 
 
 def rejected_in(answers: pa.ChunkedArray) -> np.ndarray | None:

@@ -19,6 +19,7 @@ from fastme.io.reading.batch_labels import (
     VERDICT,
     BatchLabels,
     check_files,
+    groups_of,
     name_rows,
     rejected_rows,
     textless_rows,
@@ -48,6 +49,8 @@ class Files(Feed):
         Each class's own files, as ``{"good": "wiki/*.jsonl", "bad": ["a.txt", "b.txt"]}``.
     weight
         The column of the rows' weights.
+    group
+        The column that names each row's document, thread or customer; see docs/evaluation.md.
     soft_label
         A column of scores from 0 to 1, or ``{name: column}``. The classes are the name, by default
         the column's, and "not " followed by it.
@@ -63,6 +66,7 @@ class Files(Feed):
         label: Column | Sequence[Column] | None = None,
         classes: Mapping[Any, PathLike | Sequence[PathLike]] | None = None,
         weight: Column | None = None,
+        group: Column | None = None,
         soft_label: Column | Mapping[str, Column] | None = None,
         format: str | None = None,
         encoding: str | None = None,
@@ -97,7 +101,14 @@ class Files(Feed):
             raise ValueError(f"the class {lacking[0]!r} has no files")
         labels = None if label is False else names_from("label", label, several=True)
         score, weights = names_from("soft_label", soft_label), names_from("weight", weight)
-        request = Request(options, names_from("text", text, several=True), labels, score, weights)
+        request = Request(
+            options,
+            names_from("text", text, several=True),
+            labels,
+            score,
+            weights,
+            group=names_from("group", group),
+        )
         self._start(_paths(paths), request, name)
 
     @classmethod
@@ -159,6 +170,10 @@ class Files(Feed):
         separator = self._request.options.separator
         return found | ({"separator": separator} if separator else {})
 
+    @property
+    def kept_columns(self) -> list[str]:
+        return self._first["keep"]
+
     def parts(self) -> Sequence[InputSplit]:
         parts: list[InputSplit] = []
         group: list[FileRange] = []
@@ -203,9 +218,8 @@ class Files(Feed):
             if scores is None:
                 return Targets(weights=_joined(batch_labels, "weight"))
             name = self._first["score"][0] if name is None else name
-            return Targets(
-                None, _joined(batch_labels, "weight"), {name: scores, f"not {name}": 1 - scores}
-            )
+            shares = {name: scores, f"not {name}": 1 - scores}
+            return Targets(None, _joined(batch_labels, "weight"), shares, groups_of(batch_labels))
         labels, multilabel = self.labels(batch_labels)
         n_rows, weights = sum(batch.rows for batch in batch_labels), _joined(batch_labels, "weight")
         column = labels.column(n_rows, multilabel)
@@ -213,7 +227,7 @@ class Files(Feed):
             known = column.is_valid().to_numpy(zero_copy_only=False)
             known[labels.rejected] = False
             weights = known * (1.0 if weights is None else weights)
-        return Targets(column, weights)
+        return Targets(column, weights, groups=groups_of(batch_labels))
 
     def labels(
         self, batch_labels: Sequence[BatchLabels], multilabel: bool | None = None

@@ -16,7 +16,14 @@ from fastme.io.reading.batch_labels import VERDICT, BatchLabels, amounts, reject
 from fastme.io.reading.formats import Input, open_source
 from fastme.io.source import Pending, ReadOptions, Source, listing, log, naming
 
-_ROLES = {"text": "text", "label": "labels", "score": "scores", "weight": "weights"}
+_ROLES = {
+    "text": "text",
+    "label": "labels",
+    "score": "scores",
+    "weight": "weights",
+    "group": "groups",
+    "keep": "kept values",
+}
 Chosen = dict[str, Any]  # the names of each role's columns, "header" and "format"
 
 
@@ -40,16 +47,25 @@ class Request:
     score: Sequence[str] = ()
     weight: Sequence[str] = ()
     trained: Mapping[str, Any] = field(default_factory=dict)  # a model's columns
+    group: Sequence[str] = ()
+    keep: Sequence[str] = ()  # columns that name a row in a review
 
     def open(self, piece: FileRange) -> AbstractContextManager[Source]:
         return open_source(piece.path, self._options_for(piece), piece.name)
 
     def _options_for(self, piece: FileRange) -> ReadOptions:
-        asked = [*self.text, *(self.label or ()), *self.score, *self.weight]
+        asked = [
+            *self.text,
+            *(self.label or ()),
+            *self.score,
+            *self.weight,
+            *self.group,
+            *self.keep,
+        ]
         if self._has_labels(piece) and not self.label:
             asked += self.trained.get("label") or ["label"]
         options = columns.with_header_rule(self.options, asked, self.trained)
-        if self._has_labels(piece) or self.score or self.weight:
+        if self._has_labels(piece) or self.score or self.weight or self.group:
             return options
         return columns.with_lines_rule(options, self.text, self.trained)
 
@@ -59,10 +75,10 @@ class Request:
         labelled = self._has_labels(piece)
         found: Chosen = {
             role: [columns.require(source, name) for name in getattr(self, role)]
-            for role in ("score", "weight")
+            for role in ("score", "weight", "group", "keep")
         }
         if source.format == "parallel":  # the labels are in the last file, and the rest are text
-            rest = [c for c in source.columns if c not in found["score"] + found["weight"]]
+            rest = [c for c in source.columns if not any(c in own for own in found.values())]
             label = [columns.require(source, c) for c in label or rest[-1:]] if labelled else []
             text = text or [name for name in rest if name not in label]
             if not text or len(text) != len(known.get("text", text)):
@@ -142,6 +158,8 @@ class FileSplit:
             for name in found[role]:
                 batch_labels.amounts[role], fault = amounts(table[name], name, role)
                 batch_labels.fault = batch_labels.fault or fault
+        for role in ("group", "keep"):
+            batch_labels.cells[role] = [columns.strings(table[name]) for name in found[role]]
         if opening:  # only here is a row's number known before every batch has been read
             batch_labels.check(0)
         names = (self.request.trained or self.first)["text"]

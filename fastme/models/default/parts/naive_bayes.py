@@ -11,7 +11,7 @@ from fastme.execution.threads import Workers
 from fastme.features._class_counts import add_log_ratios
 from fastme.features.class_counts import ClassCounts
 from fastme.features.counts import to_csr
-from fastme.models.default.blend import PSEUDO_ROWS, Prior, class_scores
+from fastme.models.default.blend import PSEUDO_ROWS, Prior
 from fastme.models.default.holdout import BlendPart, Fold
 from fastme.solvers.dual import TASK_FLOATS, scores_of
 from fastme.solvers.weights import SparseWeights
