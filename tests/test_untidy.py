@@ -15,6 +15,7 @@ from fastme.cli import main
 from fastme.data.folds import design_effect
 from fastme.evaluation.examples import Examples
 from fastme.models.shrink import shrink
+from fastme.solvers.label_blocks import solve_labels
 from fastme.text.tokenizer import Tokenizer
 
 CLASSIFIERS = ["TextClassifier", "WeightedMaxEntClassifier", "MixtureClassifier", "NgramClassifier"]
@@ -154,13 +155,15 @@ def test_balanced_means_equally_common_classes(how):
 
 @pytest.mark.parametrize("times", [5, 50])
 @pytest.mark.parametrize("seed", range(3))
-def test_a_text_under_two_labels_gets_their_shares(times, seed):
+def test_a_text_under_two_labels_gets_their_shares(times, seed, monkeypatch):
+    if seed == 2:  # sparse weights
+        monkeypatch.setattr("fastme.models.default.train.pick_solver", lambda *_: solve_labels)
     rows, text = noisy(3000, 1, 4, 0.3), "please ring me back tomorrow"
     clf = fastme.TextClassifier(random_state=seed)
     clf.fit(rows.texts + [text] * 2 * times, rows.labels + [1, 2] * times)
-    np.testing.assert_allclose(clf.predict_proba([text])[0], [0, 0.5, 0.5, 0], atol=0.1)
+    np.testing.assert_allclose(clf.predict_proba([text])[0], [0, 0.5, 0.5, 0], atol=0.05)
     clf.fit(rows.texts + [text] * 4 * times, rows.labels + [1, 2, 2, 2] * times)
-    np.testing.assert_allclose(clf.predict_proba([text])[0], [0, 0.25, 0.75, 0], atol=0.1)
+    np.testing.assert_allclose(clf.predict_proba([text])[0], [0, 0.25, 0.75, 0], atol=0.05)
 
 
 def test_few_rows_a_class_list_the_swapped_labels_and_little_else():

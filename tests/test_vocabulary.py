@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 
 import fastme
-from fastme.data import training_set
+from fastme.data import training_set, vocabulary
 from fastme.execution import budget
 from fastme.execution.threads import Workers
 from fastme.features import evidence
 from fastme.features.terms import Terms
-from fastme.models import vocabulary
 from fastme.text.corpus import scan
 from fastme.text.tokenizer import Tokenizer
 from tests import scaling

@@ -50,6 +50,10 @@ class Weights(ABC):
         """As few as give the same probabilities."""
 
     @abstractmethod
+    def add(self, change: Entries) -> None:
+        """In place, in any order. Labels are classes; sparse weights gain no new entry."""
+
+    @abstractmethod
     def by_class(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """For each class, terms and how much each speaks for it."""
 
@@ -70,6 +74,12 @@ class DenseWeights(Weights):
             block = block - np.sort(block, axis=1)[:, self.n_scores // 2, None]
         rows, labels = (ids.astype(np.int32) for ids in np.nonzero(block))
         return Entries(rows + np.int32(terms.start), labels, block[rows, labels])
+
+    def add(self, change: Entries) -> None:
+        terms, labels, values = change
+        if self.n_scores == 1:
+            labels, values = 0 * labels, (2 * labels - 1) * values
+        np.add.at(self.values, (terms, labels), values)
 
     def by_class(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         terms, table = np.arange(len(self.values)), self.values[:, : self.n_scores]
@@ -105,6 +115,15 @@ class SparseWeights(Weights):
         rows = np.repeat(np.arange(terms.start, terms.stop, dtype=np.int32), np.diff(offsets))
         own = slice(offsets[0], offsets[-1])
         return Entries(rows, self.labels[own], self.values[own])
+
+    def add(self, change: Entries) -> None:
+        terms = np.unique(change.terms).astype(np.int64)
+        sizes = self.offsets[terms + 1] - self.offsets[terms]
+        at = runs(self.offsets[terms], sizes)
+        keys = np.repeat(terms, sizes) * self.n_scores + self.labels[at]
+        wanted = change.terms.astype(np.int64) * self.n_scores + change.labels
+        there = np.isin(wanted, keys)
+        np.add.at(self.values, at[np.searchsorted(keys, wanted[there])], change.values[there])
 
     def by_class(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         lists = Rows(self.offsets[:-1], self.offsets[1:], self.labels, self.values, self.n_scores)

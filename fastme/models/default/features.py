@@ -13,6 +13,7 @@ import numpy as np
 from fastme.arrays import blocks
 from fastme.data.folds import Folds
 from fastme.data.training_set import TrainingSet
+from fastme.data.vocabulary import most_useful
 from fastme.execution.matrix import Matrix
 from fastme.execution.packed import Shard
 from fastme.execution.threads import Workers
@@ -21,7 +22,6 @@ from fastme.features.term_sets import capped
 from fastme.features.terms import Terms
 from fastme.features.weighting import Weighting, idf
 from fastme.models.default.settings import Settings
-from fastme.models.vocabulary import most_useful
 
 GRAMS = (4, 4)
 # char_ngrams="auto" means none past so many tokens.

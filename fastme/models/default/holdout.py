@@ -12,6 +12,7 @@ from fastme.data.folds import Folds, design_effect
 from fastme.data.training_set import TrainingSet
 from fastme.features.class_counts import Members
 from fastme.features.class_sums import sum_by_class
+from fastme.models.default import conflicts
 from fastme.models.default.blend import Prior, class_scores, fit_blend
 from fastme.models.default.cutoffs import calibrate
 from fastme.models.default.features import Features
@@ -41,6 +42,10 @@ class Training:
     @property
     def dense(self) -> bool:
         return self.solver is solve_jointly
+
+    @cached_property
+    def merged(self) -> tuple[Members, np.ndarray]:
+        return conflicts.merged_copies(self.data, self.folds.relatives.copies)
 
     @cached_property
     def priors(self) -> np.ndarray:
@@ -164,6 +169,9 @@ def fit_parts(training: Training, parts: Sequence[BlendPart]) -> DefaultModel:
         training.notes["blend"] = blend
     scorers = [part.finish(blend[part.name], fold) for part in parts if part.name in blend]
     fold.weights.bias += np.float32(shift)
+    if not data.sets:
+        copies = training.folds.relatives.copies
+        conflicts.give_shares(fold.weights, fold.matrix, fold.totals, training.merged[0], copies)
     return DefaultModel(
         tokenizer=data.tokenizer,
         classes=data.classes,

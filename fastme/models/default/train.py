@@ -13,6 +13,7 @@ import numpy as np
 from fastme.data.folds import Folds
 from fastme.data.reading import InputSpec, read_training_set
 from fastme.data.training_set import MOST_CELLS, TrainingSet
+from fastme.data.vocabulary import sampled_terms
 from fastme.execution.job import Job
 from fastme.execution.progress import Progress, silent
 from fastme.features.terms import Terms
@@ -25,7 +26,6 @@ from fastme.models.default.lead import with_lead_if_better
 from fastme.models.default.model import DefaultModel
 from fastme.models.default.parts import PARTS, part_module
 from fastme.models.default.settings import Settings
-from fastme.models.vocabulary import sampled_terms
 from fastme.solvers.dual import LARGEST_COPY
 from fastme.solvers.holdout import pick_solver
 from fastme.text.tokenizer import Tokenizer

@@ -12,6 +12,7 @@ from fastme.data.folds import Folds
 from fastme.data.reading import InputSpec, read_training_set
 from fastme.data.token_batches import checksum
 from fastme.data.training_set import TrainingSet
+from fastme.data.vocabulary import most_useful, sampled_terms
 from fastme.execution.checkpoint import Checkpoint
 from fastme.execution.job import Job
 from fastme.execution.matrix import Matrix
@@ -27,7 +28,6 @@ from fastme.generative.sharded_em import trainer_for
 from fastme.models.bayes.model import as_counts, class_indices, fitted_fields
 from fastme.models.mixture.model import Layout, MixtureModel, score
 from fastme.models.mixture.settings import Settings
-from fastme.models.vocabulary import most_useful, sampled_terms
 from fastme.text.corpus import Corpus
 from fastme.text.inputs import read_fields
 from fastme.text.tokenizer import Tokenizer

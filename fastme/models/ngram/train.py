@@ -9,6 +9,7 @@ from fastme.arrays import Rows
 from fastme.data.folds import Folds
 from fastme.data.reading import InputSpec, read_training_set
 from fastme.data.training_set import TrainingSet
+from fastme.data.vocabulary import most_useful, sampled_terms
 from fastme.execution import budget
 from fastme.execution.job import Job
 from fastme.execution.packed import Shard
@@ -23,7 +24,6 @@ from fastme.generative.sequences import characters
 from fastme.models.bayes.model import as_counts, fitted_fields
 from fastme.models.ngram.model import NgramModel
 from fastme.models.ngram.settings import Settings
-from fastme.models.vocabulary import most_useful, sampled_terms
 from fastme.text.corpus import Corpus
 from fastme.text.tokenizer import Tokenizer
 

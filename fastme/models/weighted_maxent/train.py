@@ -10,6 +10,7 @@ from fastme.arrays import Rows, largest, offsets_of
 from fastme.data.folds import Folds
 from fastme.data.reading import InputSpec, read_training_set
 from fastme.data.training_set import TrainingSet
+from fastme.data.vocabulary import most_useful, sampled_terms
 from fastme.execution.job import Job
 from fastme.execution.progress import Progress, silent
 from fastme.execution.threads import Workers
@@ -19,7 +20,6 @@ from fastme.features.counts import count_terms, first_columns, keep_columns
 from fastme.features.terms import Terms
 from fastme.feed import Targets
 from fastme.models.base import TextModel
-from fastme.models.vocabulary import most_useful, sampled_terms
 from fastme.models.warm_start import Classes, checked_start, columns_of, rows_behind, with_terms_of
 from fastme.models.weighted_maxent import _scores
 from fastme.models.weighted_maxent.model import WeightedMaxEntModel

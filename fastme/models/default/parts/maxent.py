@@ -1,12 +1,8 @@
 """Maximum entropy on the weighted features: one softmax, or one logistic regression a label."""
 
-from functools import cached_property
-
 import numpy as np
 
-from fastme.data.relatives import sizes_of
 from fastme.execution.progress import silent
-from fastme.features.class_counts import Members
 from fastme.models.default.blend import Prior
 from fastme.models.default.holdout import BlendPart, Fold
 from fastme.solvers.problem import Holdout, Problem
@@ -27,35 +23,13 @@ class Part(BlendPart):
         data, training = self.data, self.training
         c = self._automatic_c(fold)
         c = training.notes["C"] = c if isinstance(self.settings.C, str) else self.settings.C
-        (labels, rows, shares), weights = self._targets
+        (labels, rows, shares), weights = training.merged
         costs = np.minimum(c * weights, LARGEST_COST).astype(np.float32)
         problem = Problem(fold.matrix, labels, fold.n_classes, costs, INTERCEPT, rows, shares)
         progress = data.progress if fold.last or not training.dense else silent
         holdout = Holdout(fold.held, fold.scored, fold.name, self.settings.random_state, progress)
         scores, self._finish = training.solver(problem, holdout, self.start(fold))
         return scores if data.sets else fold.as_new_rows(scores)
-
-    @cached_property
-    def _targets(self) -> tuple[Members, np.ndarray]:
-        """The labels and weights, with each text's copies merged into the first. The objective is
-        the same, but a few passes over copies that disagree would end with whichever came last."""
-        members, weights, copies = (
-            self.data.members,
-            self.data.weights,
-            self.training.folds.relatives.copies,
-        )
-        repeated = sizes_of(copies) > 1
-        if not repeated.any():
-            return members, weights
-        rows = np.arange(len(copies), dtype=np.int32) if members.rows is None else members.rows
-        merged, totals = repeated[rows], np.bincount(copies, weights, len(copies))
-        n_classes, amounts = len(self.data.classes), members.weights(weights)
-        keys = copies[rows[merged]].astype(np.int64) * n_classes + members.labels[merged]
-        keys, which = np.unique(keys, return_inverse=True)
-        firsts, labels = (ids.astype(np.int32) for ids in np.divmod(keys, n_classes))
-        rows = np.append(rows[~merged], firsts)
-        shares = np.append(amounts[~merged], np.bincount(which, amounts[merged])) / totals[rows]
-        return Members(np.append(members.labels[~merged], labels), rows, shares), totals
 
     def start(self, fold: Fold) -> np.ndarray | None:
         return fold.table if self.training.dense else None
