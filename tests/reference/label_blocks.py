@@ -1,4 +1,4 @@
-"""Twin of fm_dual_sweep_labels in csrc/dual.c and of fastme/maxent/_prune.pyx."""
+"""Twin of fm_dual_sweep_labels in csrc/dual.c and of fastme/solvers/_prune.pyx."""
 
 import numpy as np
 from scipy.optimize import brentq

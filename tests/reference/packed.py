@@ -1,4 +1,4 @@
-"""Twin of fastme/shards/_packed.pyx."""
+"""Twin of fastme/execution/_packed.pyx."""
 
 
 def pack(rows, bits):

@@ -1,4 +1,4 @@
-"""Twin of csrc/predict.c, and of the ranking in fastme/models/_predict.pyx."""
+"""Twin of csrc/predict.c, and of the ranking in fastme/models/default/_predict.pyx."""
 
 import numpy as np
 

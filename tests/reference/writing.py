@@ -1,4 +1,4 @@
-"""Twins of fastme/io/_quote.pyx and _members.pyx."""
+"""Twins of fastme/io/writing/_quote.pyx and _members.pyx."""
 
 import json
 import re
