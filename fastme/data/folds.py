@@ -57,7 +57,7 @@ def units_of(
     related, firsts = relatives.related, heads(relatives.related)
     strata, begins = strata[firsts], np.ones(len(firsts), bool)
     sizes, new_label = np.bincount(strata), np.diff(strata, prepend=-1) != 0
-    if new_label.sum() > SHUFFLED * (len(strata) - sizes @ sizes / len(strata)):
+    if new_label.sum() > SHUFFLED * (len(strata) - np.square(sizes).sum() / len(strata)):
         return related
     longest = share * sizes
     cohesion = relatives.cohesion[firsts]
@@ -80,6 +80,7 @@ class Folds:
     def __init__(self, relatives: Relatives, labels: np.ndarray, n_classes: int, seed: int) -> None:
         self.relatives, self.labels, self.n_classes, self.seed = relatives, labels, n_classes, seed
         self.units = units_of(relatives, labels, LONGEST_HELD_RUN)
+        self.n_units = np.count_nonzero(self.units == np.arange(len(labels), dtype=np.int32))
         self.original = relatives.near_copies == np.arange(len(labels), dtype=np.int32)
 
     def counted(self, weights: np.ndarray) -> np.ndarray:
@@ -133,12 +134,12 @@ def design_effect(residuals: np.ndarray, strata: np.ndarray, units: np.ndarray) 
     err together, over that if they do not. The rows are in their file's order.
     """
     residuals = residuals - residuals.mean()
-    if not (alone := residuals @ residuals):
+    if not (alone := np.square(residuals).sum()):
         return 1.0
     sums = np.bincount(units, residuals)
     residuals -= (np.bincount(strata, residuals) / np.bincount(strata).clip(1))[strata]
     ordered, length = residuals[np.argsort(strata, kind="stable")], int(len(strata) ** 0.5)
     stretches = np.add.reduceat(ordered, np.arange(0, len(ordered), length))
     noise = 1 + 2 * (2 / len(stretches)) ** 0.5  # the most that few independent stretches give
-    together = stretches @ stretches / alone
-    return max(1.0, sums @ sums / alone, together if together > noise else 1)
+    together = np.square(stretches).sum() / alone
+    return max(1.0, np.square(sums).sum() / alone, together if together > noise else 1)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from fastme.arrays import cut
+from fastme.arrays import aligned_zeros, cut
 from fastme.data import _fingerprints
 from fastme.data._fingerprints import BINS, KEYS, first_rows
 from fastme.execution.threads import Workers
@@ -30,7 +30,9 @@ class Signatures(NamedTuple):
 
     @classmethod
     def blank(cls, n_rows: int, sketched: bool = True) -> Self:
-        sketches = np.full((n_rows, BINS), 2**32 - 1, np.uint32) if sketched else None
+        sketches = aligned_zeros((n_rows, BINS), np.uint32) if sketched else None
+        if sketches is not None:
+            sketches.fill(2**32 - 1)
         return cls(np.zeros(n_rows, np.int64), sketches)
 
     @classmethod

@@ -9,8 +9,8 @@ from tests.kernels import inputs
 from tests.reference import holdout as twin
 
 
-@given(inputs.seeds, st.lists(st.sampled_from([0, 1, 2, 3, 31, 32, 64, 200]), max_size=6))
-def test_fingerprints(rng, lengths):
+@given(inputs.seeds, st.lists(st.sampled_from([0, 1, 2, 3, 31, 32, 64, 258, 600]), max_size=6))
+def test_fingerprints(simd, rng, lengths):
     rows = [rng.integers(9, size=length).tolist() for length in lengths]
     prints = rng.integers(2**64, size=len(rows), dtype=np.uint64)
     words, corpus = ["é" * i + "x" for i in range(9)], inputs.corpus_of(rows, 9)
@@ -25,7 +25,7 @@ def test_fingerprints(rng, lengths):
 
 
 @given(inputs.seeds, st.integers(1, 30), st.integers(2, 255))
-def test_rare_keys_and_likeness(rng, n_rows, common):
+def test_rare_keys_and_likeness(simd, rng, n_rows, common):
     values = np.array([*rng.integers(2**32 - 1, size=rng.integers(1, 9)), twin.EMPTY], np.uint32)
     sketches = rng.choice(values, (n_rows, twin.BINS))
     rows = np.flatnonzero(rng.random(n_rows) < 0.8).astype(np.int32)

@@ -32,9 +32,10 @@ def sketch(row):
         (turned(a) ^ b) * 0xD6E8FEB86659FD93 % WORD for a, b in zip(words, words[1:], strict=False)
     ]
     trigrams = [(turned(a) + b) % WORD for a, b in zip(bigrams, words[2:], strict=False)]
+    limit = (WORD - 1) // len(row) * 48 if len(row) > 48 else WORD - 1
     return [
         min((value >> 32 for value in phrases if (value >> 28) % 8 == bin), default=EMPTY)
-        for phrases in (bigrams, trigrams)
+        for phrases in ([own for own in each if own < limit] for each in (bigrams, trigrams))
         for bin in range(8)
     ]
 
@@ -43,14 +44,14 @@ def rare_keys(sketches, rows, common):
     def key(row, bin):
         return (sketches[row][bin] * BINS + bin + 1) * ODD % WORD
 
-    shift = 64 - (2 * BINS * len(rows)).bit_length()
+    def cell(row, bin):
+        return bin, sketches[row][bin] % 2 ** (2 * len(rows)).bit_length()
+
     filled = {row: [bin for bin in range(BINS) if sketches[row][bin] != EMPTY] for row in rows}
-    counts = Counter(key(row, bin) >> shift for row in rows for bin in filled[row])
+    counts = Counter(cell(row, bin) for row in rows for bin in filled[row])
     masks, found, keys = [0] * len(sketches), [], []
     for row in rows:
-        rare = sorted(
-            (n, bin) for bin in filled[row] if (n := counts[key(row, bin) >> shift]) < common
-        )
+        rare = sorted((n, bin) for bin in filled[row] if (n := counts[cell(row, bin)]) < common)
         masks[row] = sum(1 << bin for _, bin in rare)
         if len(shared := [key(row, bin) for n, bin in rare if n > 1]) >= 3:
             found.append(row)

@@ -25,6 +25,8 @@ from fastme.solvers.weights import Weights
 if TYPE_CHECKING:
     from fastme.models.default.expansion import Expansion
 
+UNRELATED = 0.85  # with this many units a row, held rows share next to no n-grams
+
 
 @dataclass
 class Training:
@@ -85,7 +87,8 @@ class Fold:
         chi2 = self.kept.best_chi2(self.kept_totals, class_rows, workers, n_rows)
         ngram_weight = NGRAM_WEIGHTS[training.dense]
         self.weighting = features.weigh(self.totals, chi2, workers, training.settings, ngram_weight)
-        self._lengths = None if data.sets else self._kept_lengths()
+        related = not data.sets and training.folds.n_units < UNRELATED * len(data)
+        self._lengths = self._kept_lengths() if related else np.float32(1)
         if data.sets:
             del self.kept, self.every
 
