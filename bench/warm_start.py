@@ -2,12 +2,13 @@
 
 import argparse
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import fastme
-from bench.corpora import Split, load
+from bench.corpora import DATA, Split, load
 
 SETS = ("banking77", "stackoverflow")
 
@@ -55,9 +56,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--validate", action="store_true", help="test on part of the training rows")
     parser.add_argument("--sets", nargs="+", default=SETS)
+    parser.add_argument("--data", type=Path, default=DATA)
     args = parser.parse_args()
     for name in args.sets:
-        train, test = load(name).sample(), load(name, "test")
+        train, test = load(name, data=args.data).sample(), load(name, "test", data=args.data)
         if args.validate:
             train, test = train.take(range(2000, len(train.texts))), train.take(range(2000))
         for row in *text_models(train, test), *iterations(train):

@@ -214,7 +214,7 @@ def test_shards_take_the_steps_of_the_whole(
     rng, columns = np.random.default_rng(seed), np.array([5, 0, 3, 6])
     counts = rng.poisson(0.7, (90, 8)).astype(np.float32)
     targets = rng.integers(n_classes, size=90), n_classes, rng.uniform(0.5, 2, 90)
-    terms = {name: rng.uniform(0.5, 2, (4, n_classes)) for name in ("scales", "base")}
+    terms = {"scales": rng.uniform(0.5, 2, (4, n_classes))}
     terms |= {"precision": precision, "mask": "observed"}
     rows, own = Rows.from_csr(csr_matrix(counts)), counts[:, columns].clip(0, 1 if binary else 99)
     with Job(1) as job:

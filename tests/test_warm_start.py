@@ -1,13 +1,22 @@
 """Going on from a fitted model, with new words and new classes."""
 
 import json
+import operator
+import pickle
+from copy import copy
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 from scipy.sparse import random as sparse_random
 
 import fastme
+from bench.corpora import Split, generate
 from fastme.cli import main
+from fastme.features.evidence import as_counts
+from fastme.solvers import holdout
+from fastme.solvers.weights import SparseWeights
 from tests import scaling
 from tests.scaling import ListFeed, arrays_of
 
@@ -44,12 +53,120 @@ def test_old_words_and_classes_stay_and_new_ones_join(kind, tmp_path):
     assert kind().fit(*OLD).fit(*NEW).classes_.tolist() == ["animal", "fruit"]
 
 
-def test_a_label_that_the_new_rows_lack_keeps_its_list():
+@pytest.mark.parametrize("kind", KINDS)
+def test_label_sets_gain_a_label_and_keep_the_others(kind):
     old, new = ((texts, [[label] for label in labels]) for texts, labels in (OLD, NEW))
-    model = fastme.WeightedMaxEntClassifier(warm_start=True).fit(*old)
-    before = model.features_[1]
-    assert model.fit(*new).features_[2] == before and len(model.objectives_) == 3
-    assert model.predict(list(PROBES)) == [[label] for label in PROBES.values()]
+    model = kind(warm_start=True).fit(old[0] * 5, old[1] * 5).fit(*new)
+    assert model.predict(old[0] + new[0]) == old[1] + new[1]
+    assert model.fit(["red apple tree"], [[]]).predict(["red apple tree"]) == [[]]
+
+
+def topics(count, seed, classes=6, sets=False):
+    """Short texts, of which a model gets about one in five wrong."""
+    texts, labels = generate(count, classes, mean_words=20, vocabulary=3000, seed=seed)
+    return Split(
+        texts, [[label, f"half{label > 'topic2'}"] for label in labels] if sets else labels
+    )
+
+
+def mistakes(model, rows):
+    same = (lambda a, b: set(a) == set(b)) if model.model_.multilabel else operator.eq
+    right = map(same, model.predict(rows.texts), rows.labels)
+    return rows.take([row for row, own in enumerate(right) if not own])
+
+
+def without_evidence(model):
+    model.model_ = replace(model.model_, evidence=None)
+    return model
+
+
+def fitted(case, monkeypatch):
+    """A model, and a function that makes more rows like its own."""
+    rows = partial(topics, classes=2 if "two" in case else 6, sets="sets" in case)
+    if "sparse" in case:
+        monkeypatch.setattr(holdout, "MOST_DENSE_FLOATS", 0)
+        monkeypatch.setattr(holdout, "ALWAYS_DENSE_CLASSES", 0)
+    options = {"shrunk": {"max_size": "25KB"}, "trigrams": {"word_ngrams": 3}}.get(case, {})
+    model = KINDS["wmem" in case](warm_start=True, **options).fit(*rows(2500, 0))
+    monkeypatch.undo()
+    return without_evidence(model) if "format 1" in case else model, rows
+
+
+CASES = ["dense", "two", "sparse", "sets", "shrunk", "trigrams", "format 1", "sets, format 1"]
+CASES += ["wmem", "wmem, two", "wmem, sets", "wmem, format 1"]
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_corrections_are_learnt_and_do_no_harm(case, monkeypatch):
+    model, rows = fitted(case, monkeypatch)
+    test, wrong = rows(4000, 1), mistakes(model, rows(500, 2))
+    before, of_one_class = model.score(*test), [i == wrong.labels[0] for i in wrong.labels]
+    assert 0.5 < before < 0.97
+    assert isinstance(getattr(model.model_, "weights", None), SparseWeights) == (
+        case.startswith(("sparse", "sets"))
+    )
+    for update in wrong, wrong.take([0]), wrong.take(np.flatnonzero(of_one_class)):
+        later = pickle.loads(pickle.dumps(copy(model).fit(*update)))
+        assert later.score(*update) >= 0.8
+        assert later.score(*test) > before - 0.01
+
+
+@pytest.mark.parametrize("case", ["dense", "sets", "shrunk", "format 1", "wmem"])
+def test_many_small_updates_do_no_harm(case, monkeypatch):
+    model, rows = fitted(case, monkeypatch)
+    test = rows(4000, 1)
+    before = model.score(*test)
+    for seed in range(2, 14):
+        model.fit(*rows(50, seed))
+    assert model.score(*test) > before - 0.003
+
+
+@pytest.mark.parametrize("case", ["dense", "two", "sparse", "shrunk", "format 1", "wmem"])
+def test_a_new_class_is_learnt_from_its_rows_alone(case, monkeypatch):
+    model, rows = fitted(case, monkeypatch)
+    test, texts = rows(2000, 1), [f"refund please {text}" for text in rows(40, 2).texts]
+    before = model.score(*test)
+    model.fit(texts[:20], ["refund"] * 20)
+    assert model.score(texts[20:], ["refund"] * 20) >= 0.8
+    assert model.score(*test) > before - 0.01
+
+
+def test_too_many_classes_for_one_softmax_are_updated_one_by_one(monkeypatch):
+    monkeypatch.setattr(holdout, "MOST_DENSE_FLOATS", 0)
+    monkeypatch.setattr(holdout, "ALWAYS_DENSE_CLASSES", 0)
+    model, test = fastme.TextClassifier(warm_start=True).fit(*topics(1000, 0)), topics(2000, 1)
+    before = model.score(*test)
+    assert model.fit(*topics(1500, 2)).score(*test) > before + 0.01
+
+
+def test_soft_labels_and_class_weights_may_name_classes_that_the_rows_lack():
+    model = fastme.TextClassifier(warm_start=True, class_weight={"vehicle": 2}).fit(*OLD)
+    assert model.fit(["old plum"], ["fruit"]).predict(["old plum"]).tolist() == ["fruit"]
+    model.fit(["red bus"], soft_labels={"fruit": [0], "vehicle": [1]})
+    assert model.predict(["red bus"]).tolist() == ["vehicle"]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_evidence_is_saved_checked_and_grows_row_by_row(kind, tmp_path):
+    model = kind(warm_start=True).fit(OLD[0] * 5, OLD[1] * 5)
+    for _ in range(60):
+        model.fit(["red apple"], ["fruit"])
+    model.save(tmp_path / "model")
+    saved = fastme.load(tmp_path / "model").model_
+    rows = dict(zip(saved.vocabularies[0].names(), as_counts(saved.evidence), strict=True))
+    assert rows["apple"] == pytest.approx(65, rel=0.3) and rows["car"] == pytest.approx(5, rel=0.1)
+    replace(saved, evidence=saved.evidence[1:]).save(tmp_path / "damaged")
+    with pytest.raises(ValueError, match="evidence"):
+        fastme.load(tmp_path / "damaged")
+
+
+def test_evidence_is_the_first_to_go_under_a_size_limit(tmp_path):
+    rows = topics(1000, 0)
+    (full := fastme.TextClassifier().fit(*rows)).save(tmp_path / "full")
+    limit = (tmp_path / "full").stat().st_size - 100
+    (small := fastme.TextClassifier(max_size=limit).fit(*rows)).save(tmp_path / "small")
+    assert small.model_.evidence is None
+    assert (small.predict_proba(rows.texts) == full.predict_proba(rows.texts)).all()
 
 
 @pytest.mark.parametrize("again", [4, 1000])
@@ -63,16 +180,18 @@ def test_rows_seen_before_neither_spoil_the_model_nor_its_calibration(again):
     assert model.predict_proba(test[0]).max(axis=1).mean() == pytest.approx(before, abs=0.06)
 
 
+@pytest.mark.parametrize("sets", [False, True])
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_large_corpus_gives_one_model_however_it_arrives(kind, monkeypatch):
+def test_a_large_corpus_gives_one_model_however_it_arrives(kind, sets, monkeypatch):
     scaling.lower_limits(monkeypatch)
     first, second = scaling.corpus(200, classes=2), scaling.corpus(600, classes=3, seed=1)
+    if sets:
+        first, second = ((texts, [[label] for label in own]) for texts, own in (first, second))
     found = []
     for data, run in (second, {"n_jobs": 1}), ([ListFeed(*second, 300, 77)], {"memory": 1}):
         model = kind(max_vocabulary=1500, warm_start=True, **run).fit(*first)
-        model.set_params(**({"max_iter": 3} if kind is KINDS[1] else {}))
         found.append(arrays_of(model.fit(*data)))
-    assert found[0] == found[1]
+    assert found[0] == found[1] and model.score(*second) > 0.9
 
 
 def test_what_cannot_be_continued_is_refused_and_the_model_stays():
@@ -81,6 +200,7 @@ def test_what_cannot_be_continued_is_refused_and_the_model_stays():
         (([(text, text) for text in NEW[0]], NEW[1]), "fields"),
         ((NEW[0], [[label] for label in NEW[1]]), "one label a row"),
         ((*NEW, None, ["more text"]), "unlabelled"),
+        (([""], ["fruit"]), "no words"),
     ):
         with pytest.raises(ValueError, match=message):
             model.fit(*data)

@@ -81,6 +81,8 @@ def read_labelling(
             "TextClassifier (--model maxent) is multi-label"
         )
     weights, kept = check_weights(sample_weight, len(codes)), None
+    if one_class and isinstance(class_weight, Mapping):  # it may name classes of other batches
+        class_weight = {name: class_weight.get(name, 1) for name in classes.tolist()}
     if class_weight is not None and soft is not None:
         soft = soft * class_factors(class_weight, classes, np.einsum("d,dc->c", weights, soft))
         weights *= soft.sum(axis=1)
@@ -97,14 +99,14 @@ def read_labelling(
             classes, codes = classes[present], (np.cumsum(present, dtype=np.int32) - 1)[codes]
         else:
             soft = soft[kept]
-    if soft is not None and not soft.any(axis=0).all():
+    if soft is not None and not (one_class or soft.any(axis=0).all()):
         raise ValueError(
             f"the class {classes[soft.any(axis=0).argmin()]!r} has no share of any row"
         )
     if sets is None:
         if not one_class:
             require_two_classes(classes)
-    elif len(sets.rows):
+    elif len(sets.rows) or one_class:
         classes = sets.classes
     else:
         raise ValueError("no row has a label")

@@ -16,7 +16,7 @@ def united(old: Terms, new: Terms) -> tuple[Terms, np.ndarray]:
     """The words and word n-grams of either, and the id among them of each of `old`."""
     words, order, both = all_words(old.words, new.words), max(old.order, new.order), (old, new)
     ids = [words.find(terms.words).astype(np.int64) for terms in both]
-    orders = [terms.orders()[len(terms.words) :] for terms in both]
+    orders = [terms.orders()[len(terms.words) : terms.first_gram] for terms in both]
     found = [np.empty(0, np.int64)]
     for n in range(2, order + 1):
         pairs = [terms.pairs[own == n] for terms, own in zip(both, orders, strict=True)]

@@ -1,6 +1,7 @@
 """Solving a problem with some rows held out, and then with all, by the solver that suits it."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ SETTLED = 0.11  # a pass's gap, as a share of the first pass's, at which the pas
 MOST_PASSES = 10
 
 # The last argument is the weights to start from, which the solver may use up; None for zeros.
-Solver = Callable[[Problem, Holdout, np.ndarray | None], Paused]
+Solver = Callable[[Problem, Holdout, Any], Paused]
 
 
 def pick_solver(dense_floats: int, n_classes: int, multilabel: bool) -> Solver:

@@ -5,7 +5,7 @@ Only one block's weights are dense on a thread at a time; they are pruned when i
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from fastme.solvers.dual import COARSEST, scores_of, visit
 from fastme.solvers.problem import Holdout, Paused, Problem
 from fastme.solvers.weights import SparseWeights
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
 WIDEST_BLOCK = 32
 PASSES = 3  # before the held rows are scored; one more follows with them
 
@@ -27,9 +30,10 @@ def least_weight(n_labels: int, c: float) -> float:
     return min(0.2, 0.02 * n_labels ** (1 / 3)) * min(1, c / 20)
 
 
-def solve_labels(problem: Problem, holdout: Holdout, start: np.ndarray | None = None) -> Paused:
-    """A label is a "no" for every row that does not have it. The weights always start at zero."""
-    assert start is None
+def solve_labels(problem: Problem, holdout: Holdout, start: "csr_array | None" = None) -> Paused:
+    """A label is a "no" for every row that does not have it. With a `start`, which has a last line
+    for the constant feature, the prior is centred there and the result is the change from it."""
+    centre = None if start is None else start.tocsc()
     matrix, n_labels, held, scored = problem.rows, problem.n_classes, holdout.held, holdout.scored
     width = min(WIDEST_BLOCK, -(-n_labels // (2 * VECTOR)) * VECTOR)  # two blocks where possible
     by_label, bounds = group(problem.labels, n_labels)
@@ -58,6 +62,8 @@ def solve_labels(problem: Problem, holdout: Holdout, start: np.ndarray | None = 
             aligned_zeros((matrix.n_columns + 1, width)),
             list(targets(first, last)),
         )
+        if centre is not None and not state:
+            weights[:, : last - first] = centre[:, first:last].toarray()
         for turn, visits in enumerate(passes[done:], done):
             if turn > done:
                 matrix.checkpoint.save(own_name, (turn, scores, (weights, duals)))
@@ -65,6 +71,8 @@ def solve_labels(problem: Problem, holdout: Holdout, start: np.ndarray | None = 
                 model = weights, problem.intercept
                 scores = matrix.by_row(scores_of, scored, model, alone=True)[:, : last - first]
             weights, _ = visit(matrix, block, duals, weights, visits, _dual.sweep_labels, COARSEST)
+        if centre is not None:
+            weights[:, : last - first] -= centre[:, first:last].toarray()
         positions, values = prune(weights[:-1], least)
         terms = positions // width
         labels = (positions - terms * width + first).astype(np.int32)

@@ -3,16 +3,19 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
-from fastme.arrays import Rows, cuts_up, runs, stride_of
+from fastme.arrays import Rows, aligned_zeros, cuts_up, runs, stride_of
 from fastme.execution.threads import Workers
 from fastme.features.class_counts import by_class
 from fastme.features.counts import to_csr
 from fastme.solvers._dual import score_rows
 from fastme.store.container import Arrays, expect
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 class Entries(NamedTuple):
@@ -38,6 +41,10 @@ class Weights(ABC):
         return {"weights": self.values, "bias": self.bias}
 
     @abstractmethod
+    def table(self) -> "np.ndarray | csr_array":
+        """A line for each term and then the bias, and a column for each class."""
+
+    @abstractmethod
     def scores(self, rows: Rows, workers: Workers) -> np.ndarray:
         """float32 (n_rows, n_scores)."""
 
@@ -56,6 +63,10 @@ class Weights(ABC):
 
 class DenseWeights(Weights):
     """`values` is (n_columns, stride); see csrc/linear.h."""
+
+    def table(self) -> np.ndarray:
+        table = np.vstack([self.values, self.bias])[:, : self.n_scores]
+        return table * np.array([-0.5, 0.5], np.float32) if self.n_scores == 1 else table
 
     def scores(self, rows: Rows, workers: Workers) -> np.ndarray:
         every = np.arange(len(rows), dtype=np.int32)
@@ -89,6 +100,13 @@ class SparseWeights(Weights):
     def arrays(self) -> Arrays:
         return super().arrays() | {"weight_offsets": self.offsets, "weight_labels": self.labels}
 
+    def table(self) -> "csr_array":
+        from scipy.sparse import csr_array, vstack
+
+        shape = len(self.offsets) - 1, self.n_scores
+        terms = csr_array((self.values, self.labels, self.offsets), shape)
+        return vstack([terms, csr_array(self.bias[None])], "csr")
+
     def scores(self, rows: Rows, workers: Workers) -> np.ndarray:
         left = to_csr(rows, workers)
         right = type(left)((self.values, self.labels, self.offsets), (left.shape[1], self.n_scores))
@@ -109,6 +127,24 @@ class SparseWeights(Weights):
     def by_class(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         lists = Rows(self.offsets[:-1], self.offsets[1:], self.labels, self.values, self.n_scores)
         return ((terms, self.values[at]) for terms, at in by_class(lists))
+
+
+def strided(table: np.ndarray) -> np.ndarray:
+    """A copy of weights with a column for each class, in the layout of csrc/linear.h."""
+    values = aligned_zeros((len(table), stride_of(table.shape[1])))
+    values[:, : table.shape[1]] = np.diff(table) if table.shape[1] == 2 else table
+    return values
+
+
+def weights_of(table: "np.ndarray | csr_array") -> Weights:
+    """Undoes `Weights.table`."""
+    n_classes = table.shape[1]
+    if isinstance(table, np.ndarray):
+        values = strided(table)
+        return DenseWeights(values[:-1], values[-1], min(n_classes, values.shape[1]))
+    terms, bias = table[:-1].sorted_indices(), table[[-1]].toarray()[0]
+    lists = terms.indptr.astype(np.int64), terms.indices.astype(np.int32)
+    return SparseWeights(terms.data, bias, n_classes, *lists)
 
 
 def restore_weights(arrays: Arrays, n_columns: int, n_classes: int) -> Weights:

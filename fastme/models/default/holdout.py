@@ -12,6 +12,7 @@ from fastme.data.folds import Folds
 from fastme.data.training_set import TrainingSet
 from fastme.features.class_counts import Members
 from fastme.features.class_sums import sum_by_class
+from fastme.features.evidence import as_levels
 from fastme.models.default.blend import Prior, fit_blend
 from fastme.models.default.cutoffs import calibrate
 from fastme.models.default.features import Features
@@ -158,6 +159,7 @@ def fit_parts(training: Training, parts: Sequence[BlendPart]) -> DefaultModel:
         weighting=fold.weighting,
         weights=fold.weights,
         fallback=fallback.astype(np.float32),
+        evidence=as_levels(fold.totals),
         scorers=list(filter(None, scorers)),
     )
 

@@ -42,6 +42,7 @@ class Scorer(Protocol):
     def scores(self, texts: Fields, workers: Workers) -> np.ndarray: ...  # (n_rows, n_classes)
     def credits(self, row: "Row", contrast: np.ndarray) -> "Credits": ...
     def describe(self) -> tuple[dict[str, Any], Arrays]: ...
+    def widened(self, places: np.ndarray, n_classes: int) -> "Scorer": ...
 
 
 @dataclass(kw_only=True, eq=False)
@@ -55,6 +56,7 @@ class DefaultModel(TextModel):
     weights: Weights
     fallback: np.ndarray  # float32 (n_scores,): the log priors, or for two classes their difference
     scorers: list[Scorer] = field(default_factory=list)
+    evidence: np.ndarray | None = None  # uint8 (n_columns,); see features/evidence.py
     graph: "Graph | None" = None  # for looking up neighbours; the weights already include it
     # Of a shrunk model: its terms, scales and weights as they are saved; see store/packing.py.
     packed: Arrays | None = None
@@ -161,6 +163,7 @@ class DefaultModel(TextModel):
         if self.packed is None:
             arrays |= self.weights.arrays() | {"scales": self.weighting.scales}
             arrays |= prefixed("graph", self.graph.arrays()) if self.graph else {}
+            arrays |= {} if self.evidence is None else {"evidence": self.evidence}
         else:
             arrays = {"bias": self.weights.bias[: len(self.fallback)]} | prefixed(
                 "packed", self.packed
@@ -204,6 +207,8 @@ class DefaultModel(TextModel):
             from fastme.selection.graph import Graph
 
             common["graph"] = Graph.restore(under("graph", arrays), n_columns)
+        if "evidence" in arrays:
+            common["evidence"] = expect(arrays, "evidence", np.uint8, (n_columns,))
         scales = expect(arrays, "scales", np.float32, (n_columns,))
         weights = restore_weights(arrays, n_columns, n_classes)
         return cls(

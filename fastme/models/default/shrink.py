@@ -50,6 +50,8 @@ def shrink_weights(
     model = replace(model, settings=model.settings | {"max_size": limit})
     if file_size(model.header(), *model.describe()) + SIZE_HEADROOM <= limit:
         return model
+    if model.evidence is not None:  # it goes first, since no prediction needs it
+        return shrink_weights(replace(model, evidence=None), limit, corpora, threads)
     # A precision that was measured for the full model does not hold for the small one.
     model.notes = {name: note for name, note in model.notes.items() if name != "routing"}
     if model.scorers:
@@ -57,7 +59,8 @@ def shrink_weights(
     common = {field.name: getattr(model, field.name) for field in fields(TextModel)}
     short = corpora and sum(len(c.ids) for c in corpora) < SHORT_TEXT_TOKENS * len(corpora[0])
     n_terms = len(model.weighting.scales)
-    few = max(FEW_TERMS, int(TERM_SHARE * n_terms))
+    # One update after another must not cut the vocabulary again and again.
+    few = n_terms if "earlier_rows" in model.notes else max(FEW_TERMS, int(TERM_SHARE * n_terms))
     with Workers(threads) as workers:
         candidates = _candidates(model, limit, few, workers)
         chosen = _most_that_fit(model, candidates, limit)

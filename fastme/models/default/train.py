@@ -18,13 +18,13 @@ from fastme.execution.progress import Progress, silent
 from fastme.features.terms import Terms
 from fastme.feed import Targets
 from fastme.models.base import TextModel
-from fastme.models.default import warm_start
 from fastme.models.default.features import Features, find_terms
 from fastme.models.default.holdout import Training, fit_parts
 from fastme.models.default.lead import with_lead_if_better
 from fastme.models.default.model import DefaultModel
 from fastme.models.default.parts import PARTS, part_module
 from fastme.models.default.settings import Settings
+from fastme.models.warm_start import checked_start
 from fastme.solvers.dual import LARGEST_COPY
 from fastme.solvers.holdout import pick_solver
 from fastme.text.tokenizer import Tokenizer
@@ -51,10 +51,13 @@ def train_model(
     unlabeled: Any = None,
     start: TextModel | None = None,
 ) -> DefaultModel:
-    data = read_training_set(input_spec(settings), texts, targets, job, progress)
+    spec = replace(input_spec(settings), partial=start is not None)
+    data = read_training_set(spec, texts, targets, job, progress)
     data.weights = of_mean_one(data.weights)
     data.confirm_unlabeled(unlabeled)
-    if start := warm_start.earlier_model(start, data, settings, unlabeled):
+    if start := checked_start(start, DefaultModel, data):
+        if settings.max_features or _expands(settings, unlabeled):
+            raise ValueError("a warm start takes no max_features, expand=True or unlabelled text")
         return data.fit(fit, settings, None, None, start)
     return data.fit(
         fit, settings, None if unlabeled is None else _contexts(data, settings, unlabeled)
@@ -77,7 +80,9 @@ def fit(
     """It uses up the data's tokens. `cached` stands in for `find_features`."""
     in_full: Callable[[], DefaultModel] = partial(_fit_in_full, data, settings, contexts, cached)
     if start:
-        in_full = partial(warm_start.fit_warm, data, settings, start)
+        from fastme.models.default.warm_start import fit_warm
+
+        in_full = partial(fit_warm, data, settings, start)
     if settings.max_size is None:
         return in_full()
     from fastme.models.default.rescaling import rows_for_rescaling
@@ -128,8 +133,12 @@ def _dense_bytes(floats: int) -> int:
     return 4 * ((2 if floats <= LARGEST_COPY else 1) * floats - 2 * min(floats, MOST_CELLS))
 
 
+def _expands(settings: Settings, unlabeled: object) -> bool:
+    return settings.expand is True or bool(settings.expand and unlabeled is not None)
+
+
 def _contexts(data: TrainingSet, settings: Settings, unlabeled: Any) -> "Contexts | None":
-    if not (settings.expand is True or (settings.expand and unlabeled is not None)):
+    if not _expands(settings, unlabeled):
         return None
     if data.sets:
         raise ValueError("expansion and unlabelled text need one label a row, not label sets")

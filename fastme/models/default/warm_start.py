@@ -1,157 +1,126 @@
-"""The default model, going on from an earlier one; see docs/warm-start.md.
+"""The default model, going on from an earlier one; fastme/models/update.py has the method.
 
-The solver's weights start at the earlier model's, so its prior is centred there. It sees only the
-classes that the new rows have: the others are neither learnt nor unlearnt.
+The earlier blend, calibration, cut-offs and term scales are left alone, so no row is held out.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
-from fastme.arrays import stride_of
 from fastme.data.training_set import TrainingSet
+from fastme.features.class_sums import sum_by_class
+from fastme.features.evidence import as_counts, as_levels
 from fastme.features.terms import Terms
-from fastme.features.weighting import Weighting
-from fastme.models.base import TextModel
-from fastme.models.default.blend import Prior, class_scores
+from fastme.features.weighting import Weighting, idf
 from fastme.models.default.features import Features, find_terms
-from fastme.models.default.holdout import Fold, Training, fit_parts
 from fastme.models.default.model import DefaultModel
-from fastme.models.default.parts import maxent, naive_bayes
-from fastme.models.default.settings import Settings
-from fastme.models.warm_start import Classes, checked_start, columns_of, rows_behind, with_terms_of
-from fastme.solvers.holdout import solve_jointly
-from fastme.solvers.weights import DenseWeights
+from fastme.models.default.settings import LONG_TEXT, NGRAM_WEIGHTS, Settings
+from fastme.models.update import Table, Update
+from fastme.solvers.holdout import pick_solver
+from fastme.solvers.label_blocks import solve_labels
+from fastme.solvers.weights import DenseWeights, weights_of
 
-MOST_FLOATS = 1 << 28  # terms × classes
-
-
-def earlier_model(
-    model: TextModel | None, data: TrainingSet, settings: Settings, unlabeled: Any
-) -> DefaultModel | None:
-    """Of a model with language models added, its linear part."""
-    start = checked_start(model, DefaultModel, data)
-    if start is None:
-        return None
-    if not isinstance(start.weights, DenseWeights):
-        raise ValueError(
-            "a warm start cannot go on from the sparse weights of a model with label sets or "
-            "thousands of classes; train on all the rows, or use --model wmem"
-        )
-    if (
-        settings.max_features
-        or settings.expand is True
-        or (settings.expand and unlabeled is not None)
-    ):
-        raise ValueError("a warm start takes no max_features, expand=True or unlabelled text")
-    if max(settings.word_ngrams, *(terms.order for terms in start.vocabularies)) > 2:
-        raise ValueError("a warm start needs word_ngrams of at most 2, in both models")
-    return replace(start, scorers=[])
-
-
-@dataclass
-class _Continued(Features):
-    """An earlier term keeps its scale, unless the new rows give it a larger one."""
-
-    earlier: Weighting  # with a scale of 0 for each new term
-
-    def copy(self) -> Features:
-        return replace(self, count=self.matrix.copy)
-
-    def weighting(self, rows_with_term: np.ndarray, *args: Any) -> Weighting:
-        own, earlier = super().weighting(rows_with_term, *args), self.earlier
-        own.scales[(rows_with_term == 0) & (earlier.scales > 0)] = 0
-        unknown = max(own.unknown_scale, earlier.unknown_scale)
-        return replace(own, scales=np.maximum(own.scales, earlier.scales), unknown_scale=unknown)
-
-
-class _MaxEnt(maxent.Part):
-    prior = Prior(1, 0.3, least=0.05)
-    earlier: Callable[[Weighting], np.ndarray]
-
-    def start(self, fold: Fold) -> np.ndarray:
-        fold.table[:] = self.earlier(fold.weighting)
-        return fold.table
-
-    def finish(self, weight: float, fold: Fold) -> None:
-        # Rows that the earlier model has seen look too easy, and would ask for more confidence.
-        super().finish(min(1, weight), fold)
-
-
-class _NaiveBayes(naive_bayes.Part):
-    prior = Prior(0, 0.2, pseudo_rows=1, least=0)
-
-    def finish(self, weight: float, fold: Fold) -> None:
-        super().finish(weight / max(1, self.training.notes["blend"]["maxent"]), fold)
-
-
-def _by_class(weights: np.ndarray, n_classes: int) -> np.ndarray:
-    """Weights of any stride as centred columns, one a class."""
-    return class_scores(weights, n_classes)[:, :n_classes]
-
-
-def _strided(table: np.ndarray) -> np.ndarray:
-    """Undoes `_by_class`."""
-    n_classes = table.shape[1]
-    if n_classes == 2:
-        return np.diff(table)
-    return np.pad(table, ((0, 0), (0, stride_of(n_classes) - n_classes)))
+# An update of short texts with so few tokens adds all its n-grams. They may be all that tells a
+# corrected row from the earlier ones.
+FEW_TOKENS = 20_000
+# A term's earlier rows count as spread over the classes, but over no more than this many; for label
+# sets, over this many labels.
+MOST_CLASSES, LABELS = 80, 20
 
 
 def _new_terms(data: TrainingSet, settings: Settings) -> list[Terms]:
+    if data.n_tokens <= min(FEW_TOKENS, LONG_TEXT * len(data)):
+        settings = replace(settings, min_df=1)
     return [replace(terms) for terms in find_terms(data, settings)]  # without their tables
+
+
+def _guessed_rows(model: DefaultModel, table: Table, n_rows: int) -> np.ndarray:
+    """About how many of its rows had each term, from three traces that they leave: the n-grams that
+    a word is part of, a low scale, and weights that are large for the scale."""
+    scales, settings = model.weighting.scales, Settings.of_model(model)
+    ngram_weight = settings.ngram_weight
+    if isinstance(ngram_weight, str):
+        ngram_weight = NGRAM_WEIGHTS[isinstance(model.weights, DenseWeights)]
+    ngrams, factors = [], []
+    for terms in model.vocabularies:
+        ngrams.append(np.bincount(terms.pairs.ravel(), minlength=len(terms)))
+        sizes = len(terms.words), len(terms.pairs), len(terms.grams)
+        factors.append(np.repeat([1, ngram_weight, settings.char_weight], sizes))
+    by_idf = n_rows * np.exp(1 - scales / np.concatenate(factors))
+    by_weights = 100 * (table * table).sum(axis=1)[:-1] / scales**2
+    return np.minimum(1 + 3 * (np.concatenate(ngrams) + by_idf + by_weights), n_rows)
+
+
+def _weighting(
+    update: Update, start: DefaultModel, settings: Settings, class_rows: np.ndarray
+) -> Weighting:
+    """New terms get the scales of a fit on all the rows."""
+    data, df, n_rows = update.data, update.rows_with_term, update.n_rows
+    chi2 = np.zeros(len(df), np.float32)
+    if len(data.classes):
+        counts = sum_by_class("classes", update.matrix, data.members, len(data.classes))[0]
+        chi2 = counts.best_chi2(df, class_rows[update.new], data.workers, n_rows)
+    features = Features(update.vocabularies, lambda: update.matrix)
+    ngram_weight = NGRAM_WEIGHTS[isinstance(start.weights, DenseWeights)]
+    weighting = features.weighting(df, chi2, data.workers, settings, ngram_weight)
+    weighting.scales *= idf(df, n_rows) / idf(df, len(data))
+    weighting.scales[update.columns] = start.weighting.scales
+    return replace(weighting, unknown_scale=start.weighting.unknown_scale)
 
 
 def fit_warm(data: TrainingSet, settings: Settings, start: DefaultModel) -> DefaultModel:
     """It uses up the data's tokens."""
-    seed, n_present = settings.random_state, len(data.classes)
-    folds, classes = data.folds(seed), Classes.of(start.classes, data.classes)
-    vocabularies = with_terms_of(start.vocabularies, data.on_sample("terms", _new_terms, settings))
-    columns, n_columns = columns_of(start.vocabularies, vocabularies), sum(map(len, vocabularies))
-    if n_columns * len(classes.names) > MOST_FLOATS:
-        raise ValueError(
-            f"{n_columns:,} terms × {len(classes.names):,} classes is past a warm start's limit of "
-            f"{MOST_FLOATS:,}; lower max_vocabulary, or train on all the rows"
+    finding = replace(settings, char_ngrams=start.vocabularies[0].gram_range)
+    if start.packed:  # shrinking again would drop the new n-grams, and what they have learnt
+        finding = replace(settings, word_ngrams=1, char_ngrams=None)
+    update = Update(data, start, data.on_sample("terms", _new_terms, finding))
+    seen, n_classes, blend = update.seen, len(update.classes), start.notes.get("blend", {})
+    two = not data.sets and len(start.classes) == 2
+    shares = update.shares(np.append(0, start.fallback) if two else start.fallback)
+    weighting = _weighting(update, start, settings, shares * update.n_rows)
+
+    table = start.weights.table()
+    if isinstance(table, np.ndarray):  # so that a new class starts as the mean of the others
+        table -= table.mean(axis=1, keepdims=True)
+        usual, floats = np.zeros(len(table)), 0
+    else:
+        usual = np.append(np.zeros(table.shape[0] - 1), np.median(start.weights.bias))
+        floats = (
+            (len(seen) + len(data) * (not data.large)) * n_classes * ("naive_bayes" not in blend)
         )
-    scales = np.zeros(n_columns, np.float32)
-    scales[columns] = start.weighting.scales
-    count = Features.of(data, vocabularies).count
-    features = _Continued(vocabularies, count, replace(start.weighting, scales=scales))
+    if start.evidence is None:
+        guess = _guessed_rows(start, table, update.earlier_rows)
+        evidence = update.estimated(guess, bool(start.packed or start.settings.get("max_features")))
+    else:
+        evidence = update.by_term(as_counts(start.evidence))
+    table = update.widened(table, usual)
 
-    def earlier(weighting: Weighting) -> np.ndarray:
-        """The earlier weights for values of these scales, and last the constant feature's."""
-        table, n_old = np.zeros((n_columns + 1, len(classes.names)), "f4"), len(start.classes)
-        table[columns] = classes.spread(_by_class(start.weights.values, n_old))
-        table[:-1] *= (scales / weighting.scales)[:, None]
-        table[-1:] = classes.spread(_by_class(start.weights.bias[None], n_old)) / maxent.INTERCEPT
-        return table
-
-    features.matrix  # noqa: B018 (counted before the tokens go)
-    data.free_tokens()
-    training = Training(data, settings, folds, features, solve_jointly, data.n_tokens)
-    main = _MaxEnt(training)
-    main.earlier = lambda weighting: _strided(earlier(weighting)[:, classes.new])
-    model = fit_parts(training, [main, _NaiveBayes(training)])
-    table = earlier(model.weighting)
-    table[-1] *= maxent.INTERCEPT
-    level = table[:, classes.new].mean(axis=1, keepdims=True)
-    learnt = np.vstack([model.weights.values, model.weights.bias])
-    table[:, classes.new] = level + _by_class(learnt, n_present)
-    table = _strided(table)
-
-    before = np.exp(_by_class(start.fallback[None], len(start.classes))[0], dtype=np.float64)
-    before /= before.sum()
-    priors = np.log(classes.priors(before, rows_behind(start), training.priors, len(data)))
-    fallback = (np.diff(priors) if len(priors) == 2 else priors).astype(np.float32)
+    # Language models need the texts, which a corpus too large for a fit to try them does not keep.
+    scorers, offsets = [], None
+    if data.texts is not None and start.scorers and settings.generative:
+        scorers = [scorer.widened(update.old, n_classes) for scorer in start.scorers]
+        offsets = np.sum([scorer.scores(data.texts, data.workers) for scorer in scorers], axis=0)
+        offsets -= offsets.max(axis=1, keepdims=True)
+    firsts = np.searchsorted(seen, weighting.first_columns)
+    table += update.change(
+        table,
+        evidence / (LABELS if data.sets else min(n_classes, MOST_CLASSES)),
+        replace(weighting, scales=weighting.scales[seen], first_columns=firsts).apply,
+        strength=np.clip(blend.get("maxent", 1), 0.5, 1) ** 2,  # as calibration scaled the weights
+        by_label=pick_solver(floats, n_classes, bool(data.sets)) is solve_labels,
+        seed=settings.random_state,
+        offsets=offsets,
+    )
+    weights, fallback = weights_of(table), update.as_scores(shares)
     return replace(
-        model,
-        classes=classes.names,
-        field_names=data.field_names or start.field_names,
-        settings=settings.describe(classes.names.tolist()),
-        notes=model.notes | {"earlier_rows": rows_behind(start)},
-        weights=DenseWeights(table[:-1], table[-1], len(fallback)),
-        fallback=fallback,
-        graph=start.graph and start.graph.renumbered(columns, n_columns),
+        start,
+        **update.header(settings),
+        vocabularies=update.vocabularies,
+        weighting=weighting,
+        weights=weights,
+        fallback=(np.diff(fallback) if n_classes > weights.n_scores else fallback).astype("f4"),
+        scorers=scorers,
+        evidence=as_levels(evidence + update.rows_with_term, update.earlier_rows),
+        graph=start.graph and start.graph.renumbered(update.columns, update.n_columns),
+        packed=None,
     )

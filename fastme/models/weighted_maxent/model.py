@@ -35,6 +35,7 @@ class WeightedMaxEntModel(TextModel):
     features: Rows  # one line a term: the classes that list it, and what it adds to their scores
     fallback: np.ndarray  # float64 (n_classes,): the priors as scores, for rows with no feature
     objectives: list[np.ndarray]  # for each problem, after each iteration
+    evidence: np.ndarray | None = None  # uint8, one a term; see features/evidence.py
 
     def scores(self, texts: Any, threads: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         """float64 (n_rows, n_classes), and whether each row had any listed word."""
@@ -83,6 +84,7 @@ class WeightedMaxEntModel(TextModel):
 
     def describe(self) -> tuple[dict[str, Any], Arrays]:
         fields, arrays = describe_fields(self.vocabularies)
+        arrays |= {} if self.evidence is None else {"evidence": self.evidence}
         return {"fields": fields}, arrays | {
             "sizes": self.features.sizes.astype(np.int32),
             "categories": self.features.columns,
@@ -106,6 +108,8 @@ class WeightedMaxEntModel(TextModel):
         if (sizes < 0).any() or ((categories < 0) | (categories >= n_classes)).any():
             raise ValueError("its feature lists refer to missing classes")
         weights = expect(arrays, "weights", np.float32, categories.shape)
+        if "evidence" in arrays:
+            common["evidence"] = expect(arrays, "evidence", np.uint8, sizes.shape)
         ends = np.cumsum(expect(arrays, "iterations", np.int64, (n_problems,)))
         return cls(
             vocabularies=vocabularies,

@@ -14,15 +14,15 @@ from fastme.execution.progress import Progress, silent
 from fastme.execution.threads import Workers
 from fastme.features.class_counts import Members
 from fastme.features.class_sums import sum_by_class
-from fastme.features.counts import count_terms, first_columns, keep_columns
-from fastme.features.term_sets import capped
-from fastme.features.terms import Terms
+from fastme.features.counts import count_terms, first_columns
+from fastme.features.evidence import as_levels
 from fastme.feed import Targets
 from fastme.models.base import TextModel
-from fastme.models.warm_start import Classes, checked_start, columns_of, rows_behind, with_terms_of
+from fastme.models.warm_start import checked_start
 from fastme.models.weighted_maxent import _scores
 from fastme.models.weighted_maxent.model import WeightedMaxEntModel
 from fastme.models.weighted_maxent.settings import Settings
+from fastme.models.weighted_maxent.words import drop_unlisted, find_words
 from fastme.solvers.primal import lines, solve as primal
 from fastme.solvers.primal.columns import columns_for
 from fastme.solvers.primal.objective import Objective
@@ -32,7 +32,6 @@ MOST_SCORES = 1 << 28  # rows × exclusive classes of a whole corpus, held as de
 RAREST = 1e-12  # the prior of a label that no row has
 
 WordList = tuple[np.ndarray, np.ndarray]  # words, and a value for each
-NO_WORDS: WordList = np.empty(0, np.int64), np.empty(0)
 
 
 @dataclass
@@ -44,11 +43,6 @@ class Solved:
     converged: bool
 
 
-def _find_words(data: TrainingSet) -> list[Terms]:
-    vocabularies = [Terms.find(corpus, data.workers) for corpus in data.corpora]
-    return capped(vocabularies, data.corpora, data.max_terms, data.workers)
-
-
 def _table(words: np.ndarray, lists: list[WordList]) -> np.ndarray:
     """One line for each of `words`, which hold those of all the lists, and one column a list."""
     table, order = np.zeros((len(words), len(lists))), np.argsort(words)
@@ -58,24 +52,13 @@ def _table(words: np.ndarray, lists: list[WordList]) -> np.ndarray:
 
 
 class Trainer:
-    """The counts that all the problems share. With a model to `start` from, each problem learns
-    what to add to that model's scores."""
+    """The counts that all the problems share."""
 
-    def __init__(
-        self,
-        data: TrainingSet,
-        settings: Settings,
-        workers: Workers,
-        start: WeightedMaxEntModel | None = None,
-    ) -> None:
+    def __init__(self, data: TrainingSet, settings: Settings, workers: Workers) -> None:
         self.settings, self.weights, self.n_classes = settings, data.weights, len(data.classes)
         if not 1e-15 <= data.weights.max() <= 1e15:  # χ² multiplies five sums of weights
             raise ValueError("the largest sample weight must be from 1e-15 to 1e15; scale them all")
-        self.vocabularies = data.on_sample("terms", _find_words)
-        self.classes = Classes.of(start.classes if start else data.classes[:0], data.classes)
-        self.earlier = [NO_WORDS] * len(self.classes.names)
-        if start:
-            self._take_up(start)
+        self.vocabularies = data.on_sample("terms", find_words)
         n_columns = int(first_columns(self.vocabularies)[-1])
         matrix = data.count(count_terms, self.vocabularies, n_columns)
         data.free_tokens()
@@ -87,16 +70,6 @@ class Trainer:
         self.totals = count("totals", members=one_class, n_classes=1)[0].term_totals(workers)
         self.checkpoint = matrix.checkpoint
         self.columns = columns_for(matrix, binary=settings.weighting != "count")
-
-    def _take_up(self, start: WeightedMaxEntModel) -> None:
-        if (start.settings["weighting"] == "count") != (self.settings.weighting == "count"):
-            weighting = start.settings["weighting"]
-            raise ValueError(f"a warm start needs the earlier model's weighting, {weighting!r}")
-        self.vocabularies = with_terms_of(start.vocabularies, self.vocabularies)
-        columns = columns_of(start.vocabularies, self.vocabularies)
-        lists = lines.transpose(start.features)
-        for label, own in zip(self.classes.old, map(slice, lists.starts, lists.ends), strict=True):
-            self.earlier[label] = columns[lists.columns[own]], lists.values[own]
 
     def select(self, label: int) -> WordList:
         """The class's words, rising, and their features' values. Ties go to the earlier word."""
@@ -112,13 +85,12 @@ class Trainer:
         self,
         name: str,
         lists: list[WordList],
-        earlier: list[WordList],
         labels: np.ndarray,
         workers: Workers,
         by_length: bool = False,
     ) -> tuple[np.ndarray, Objective]:
-        """The words and the problem of classes with these lists of values and earlier weights."""
-        words = np.unique(np.concatenate([own for own, _ in lists + earlier]))
+        """The words and the problem of classes with these lists of values."""
+        words = np.unique(np.concatenate([own for own, _ in lists]))
         words = self.columns.by_length(words) if by_length else words
         sigma, n_classes = self.settings.sigma, len(lists)
         variance = sigma and sigma**2 * (2 if n_classes == 2 else 1)  # with two, of a difference
@@ -126,7 +98,6 @@ class Trainer:
             "precision": 1 / variance if variance else 0,
             "scales": _table(words, lists),
             "mask": "observed",
-            "base": _table(words, earlier) if any(len(own) for own, _ in earlier) else None,
         }
         return words, self.columns.objective(
             name, words, labels, n_classes, self.weights, workers, **terms
@@ -136,8 +107,8 @@ class Trainer:
         """The label's words and its problem."""
         answers = np.zeros(len(self.weights), np.int32)
         answers[self.rows[self.labels == label]] = 1
-        lists, earlier = [self.select(label)] * 2, [NO_WORDS, self.earlier[self.classes.new[label]]]
-        return self.objective(f"label{label}", lists, earlier, answers, workers, by_length=True)
+        lists = [self.select(label)] * 2
+        return self.objective(f"label{label}", lists, answers, workers, by_length=True)
 
     def _solve(self, objective: Objective, on_step: primal.OnStep) -> Solved:
         """With no lists yet."""
@@ -158,8 +129,7 @@ class Trainer:
 
     def fit_exclusive(self, workers: Workers, on_step: primal.OnStep) -> Solved:
         lists = workers.map(self.select, range(self.n_classes))
-        earlier = [self.earlier[label] for label in self.classes.new]
-        words, objective = self.objective("exclusive", lists, earlier, self.labels, workers)
+        words, objective = self.objective("exclusive", lists, self.labels, workers)
         fit = self._solve(objective, on_step)
         for label in range(self.n_classes):
             own = objective.mask[:, label]
@@ -182,14 +152,8 @@ class Trainer:
         return self.columns.side_by_side(workers).map(fit, range(self.n_classes))
 
     def lists(self, fits: list[Solved]) -> Rows:
-        """One line for each class, earlier or new: its words and their weights."""
-        lists, added = list(self.earlier), (own for fit in fits for own in fit.lists)
-        for label, own in zip(self.classes.new, added, strict=True):
-            if len(lists[label][0]):
-                both = np.union1d(lists[label][0], own[0])
-                own = both, _table(both, [lists[label], own]).sum(axis=1)
-            lists[label] = own
-        words, weights = zip(*lists, strict=True)
+        """One line for each class: its words and their weights."""
+        words, weights = zip(*(own for fit in fits for own in fit.lists), strict=True)
         offsets = offsets_of([len(own) for own in words])
         return Rows(
             offsets[:-1],
@@ -214,70 +178,51 @@ def train_model(
     *,
     start: TextModel | None = None,
 ) -> WeightedMaxEntModel:
-    data = read_training_set(input_spec(settings), texts, targets, job, progress)
+    spec = replace(input_spec(settings), partial=start is not None)
+    data = read_training_set(spec, texts, targets, job, progress)
     if not (data.sets or data.large) and len(data) * len(data.classes) > MOST_SCORES:
         raise ValueError(
             f"{len(data):,} rows × {len(data.classes):,} classes is past this model's limit "
             f"of {MOST_SCORES:,}; use the default model"
         )
-    return data.fit(fit, settings, checked_start(start, WeightedMaxEntModel, data))
+    if start := checked_start(start, WeightedMaxEntModel, data):
+        from fastme.models.weighted_maxent.warm_start import fit_warm
+
+        return data.fit(fit_warm, settings, start)
+    return data.fit(fit, settings)
 
 
-def fit(
-    data: TrainingSet, settings: Settings, start: WeightedMaxEntModel | None = None
-) -> WeightedMaxEntModel:
+def fit(data: TrainingSet, settings: Settings) -> WeightedMaxEntModel:
     """It uses up the data's tokens."""
     workers, progress = data.workers, data.progress
-    trainer = Trainer(data, settings, workers, start)
+    trainer = Trainer(data, settings, workers)
     if data.sets:
         fits = trainer.fit_labels(workers, progress)
     else:
         fits = [trainer.fit_exclusive(workers, partial(progress, "fitting"))]
-    lists, classes = trainer.lists(fits), trainer.classes
-    vocabularies = _drop_unlisted(trainer.vocabularies, lists, workers)
-    objectives = [np.array(fit.objectives) for fit in fits]
-    if start and data.sets:  # a label that the data lack keeps its history
-        found = dict(zip(classes.old, start.objectives, strict=True))
-        found |= dict(zip(classes.new, objectives, strict=True))
-        objectives = [found[label] for label in sorted(found)]
-    notes = {"unconverged": sum(not fit.converged for fit in fits)}
+    lists = trainer.lists(fits)
+    evidence = trainer.totals / data.weights.mean()
+    vocabularies, kept = drop_unlisted(trainer.vocabularies, lists, workers, evidence)
     return WeightedMaxEntModel(
         tokenizer=data.tokenizer,
-        classes=classes.names,
+        classes=data.classes,
         field_names=data.field_names,
         threshold=settings.threshold,
         label_form=data.sets.form if data.sets else None,
-        cutoffs=np.full(len(classes.names), 0.5) if data.sets else None,
+        cutoffs=np.full(len(data.classes), 0.5) if data.sets else None,
         settings=settings.describe(),
-        notes=notes | ({"earlier_rows": rows_behind(start)} if start else {}),
+        notes={"unconverged": sum(not fit.converged for fit in fits)},
         vocabularies=vocabularies,
         features=lines.transpose(lists),
-        fallback=_priors(data, classes, start),
-        objectives=objectives,
+        fallback=_priors(data),
+        evidence=as_levels(evidence[kept]),
+        objectives=[np.array(fit.objectives) for fit in fits],
     )
 
 
-def _priors(data: TrainingSet, classes: Classes, start: WeightedMaxEntModel | None) -> np.ndarray:
+def _priors(data: TrainingSet) -> np.ndarray:
     """As scores."""
     totals = data.class_totals(data.weights)
     total = data.weights.sum() if data.sets else totals.sum()
     shares, others = totals / total, (total - totals) / total
-    if start:
-        before = np.exp(-np.logaddexp(0, -start.fallback) if data.sets else start.fallback)
-        shares = classes.priors(before, rows_behind(start), shares, len(data))
-        others = 1 - shares
     return np.log(shares.clip(RAREST)) - (np.log(others.clip(RAREST)) if data.sets else 0)
-
-
-def _drop_unlisted(vocabularies: list[Terms], lists: Rows, workers: Workers) -> list[Terms]:
-    """Renumbers `lists` to match. A field with bigrams stays whole, as they refer to its words."""
-    listed, smaller = np.bincount(lists.columns, minlength=lists.n_columns) > 0, []
-    for terms, first in zip(vocabularies, first_columns(vocabularies), strict=False):
-        own = listed[first : first + len(terms)]
-        if len(terms.pairs):
-            own[:] = True
-        else:
-            terms = replace(terms, words=terms.words.take(np.flatnonzero(own)))
-        smaller.append(terms)
-    keep_columns(lists, np.flatnonzero(listed), workers)
-    return smaller

@@ -28,8 +28,7 @@ class Objective:
     Dense arrays are float64 and `stride` wide: the classes, padded with zeros. `scales` is
     (n_columns, n_classes or 1), by default ones. `mask` is bool (n_columns, n_classes), or
     "observed" for the features that are not 0 on some row of their class, or None for all.
-    `intercept` is the value of one more, constant column. `base` (n_columns, n_classes) is added
-    to W · scales: an earlier model, which the weights correct.
+    `intercept` is the value of one more, constant column.
     """
 
     sums: RowSums | None = None  # of all the rows, if they are in memory
@@ -57,7 +56,6 @@ class Objective:
         precision: float = 0,
         scales: np.ndarray | None = None,
         mask: np.ndarray | str | None = None,
-        base: np.ndarray | None = None,
     ) -> None:
         self.workers, self.n_classes, self.stride = workers, n_classes, wide_stride(n_classes)
         self.precision = float(precision) * (2 if n_classes == 2 else 1)  # of each weight
@@ -66,7 +64,6 @@ class Objective:
             self.scales[: len(scales), :n_classes] = scales
         self.weights = aligned_zeros((n_columns, self.stride), np.float64)
         self.table = aligned_zeros((n_columns, 1 if n_classes == 2 else self.stride), np.float64)
-        self._base = np.diff(base) if base is not None and n_classes == 2 else base
         self._weight_tasks = blocks(self.weights.size, TASK_DOUBLES)
         self.observed = self.total(RowSums.observed) * self.scales
         self.mask = np.zeros(self.weights.shape, bool)
@@ -111,8 +108,6 @@ class Objective:
         """The objective at `weights`. If `tracked`, it sets `expected_sum` to Σ shares · f#.
         `expect` says that `share_sums` will be wanted, which saves a pass over shards."""
         _primal.fill_table(self.weights, self.scales, self.table)
-        if self._base is not None:
-            self.table[:, : self._base.shape[1]] += self._base
         loss, self.expected_sum = self._posteriors(tracked, expect)
         if self.precision:
             loss += self.precision * self.dot(self.weights, self.weights) / 2

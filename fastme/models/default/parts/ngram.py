@@ -1,6 +1,6 @@
 """Trigram language models, for texts of several fields, where held-out rows show that they help."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,18 @@ class NgramScorer:
     def credits(self, row: Row, contrast: np.ndarray) -> Credits:
         damping = self._damped(row.texts, Workers(1))[1][0]
         return ngram.likelihood(self.models, row, contrast).times(self.weight / damping)
+
+    def widened(self, places: np.ndarray, n_classes: int) -> "NgramScorer":
+        """With its classes at these places among more. The others get the unigram of all."""
+        spread, old = np.eye(n_classes)[places].T.__matmul__, self.models
+        fields = [
+            replace(own, classes=places[own.classes], root_backoffs=spread(own.root_backoffs))
+            for own in old.fields
+        ]
+        wide = replace(
+            old, fields=fields, classes=np.arange(n_classes), log_priors=spread(old.log_priors)
+        )
+        return replace(self, models=wide)
 
     def describe(self) -> tuple[dict[str, Any], Arrays]:
         own, arrays = self.models.describe()
