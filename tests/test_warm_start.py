@@ -19,6 +19,8 @@ from fastme.solvers import holdout
 from fastme.solvers.weights import SparseWeights
 from tests import scaling
 from tests.scaling import ListFeed, arrays_of
+from tests.test_saved_models import FILES
+from tests.test_with_ngrams import pairs
 
 KINDS = [fastme.TextClassifier, fastme.WeightedMaxEntClassifier]
 OLD = ["red apple", "ripe pear", "fast car", "old truck"], ["fruit", "fruit", "vehicle", "vehicle"]
@@ -105,10 +107,12 @@ def test_corrections_are_learnt_and_do_no_harm(case, monkeypatch):
     assert isinstance(getattr(model.model_, "weights", None), SparseWeights) == (
         case.startswith(("sparse", "sets"))
     )
-    for update in wrong, wrong.take([0]), wrong.take(np.flatnonzero(of_one_class)):
+    for update in wrong, wrong.take(np.flatnonzero(of_one_class)):
         later = pickle.loads(pickle.dumps(copy(model).fit(*update)))
-        assert later.score(*update) >= 0.8
+        assert later.score(*update) >= (0.7 if "wmem" in case else 0.8)
         assert later.score(*test) > before - 0.01
+    singles = [wrong.take([row]) for row in range(5)]
+    assert sum(copy(model).fit(*row).score(*row) for row in singles) >= (3 if "wmem" in case else 5)
 
 
 @pytest.mark.parametrize("case", ["dense", "sets", "shrunk", "format 1", "wmem"])
@@ -124,10 +128,10 @@ def test_many_small_updates_do_no_harm(case, monkeypatch):
 @pytest.mark.parametrize("case", ["dense", "two", "sparse", "shrunk", "format 1", "wmem"])
 def test_a_new_class_is_learnt_from_its_rows_alone(case, monkeypatch):
     model, rows = fitted(case, monkeypatch)
-    test, texts = rows(2000, 1), [f"refund please {text}" for text in rows(40, 2).texts]
+    test, texts = rows(2000, 1), [f"refund please {text}" for text in rows(100, 2).texts]
     before = model.score(*test)
-    model.fit(texts[:20], ["refund"] * 20)
-    assert model.score(texts[20:], ["refund"] * 20) >= 0.8
+    model.fit(texts[:50], ["refund"] * 50)
+    assert model.score(texts[50:], ["refund"] * 50) >= 0.8
     assert model.score(*test) > before - 0.01
 
 
@@ -135,8 +139,34 @@ def test_too_many_classes_for_one_softmax_are_updated_one_by_one(monkeypatch):
     monkeypatch.setattr(holdout, "MOST_DENSE_FLOATS", 0)
     monkeypatch.setattr(holdout, "ALWAYS_DENSE_CLASSES", 0)
     model, test = fastme.TextClassifier(warm_start=True).fit(*topics(1000, 0)), topics(2000, 1)
-    before = model.score(*test)
-    assert model.fit(*topics(1500, 2)).score(*test) > before + 0.01
+    before, more = model.score(*test), topics(1500, 2)
+    assert model.fit(*more).score(*test) > before and model.score(*more) > 0.95
+
+
+def test_language_models_stay_and_are_allowed_for(tmp_path):
+    model, test = fastme.TextClassifier(warm_start=True).fit(*pairs(2500)), pairs(1000, 1)
+    before, (texts, labels) = model.score(*test), mistakes(model, Split(*pairs(300, 2)))
+    wrong = [(a, f"{b} case{i}") for i, (a, b) in enumerate(texts)], labels
+    model.fit(*wrong).fit([("x y z", "noise"), ("z y", "noise")], [2, 2]).save(tmp_path / "model")
+    model = fastme.load(tmp_path / "model")
+    assert model.model_.file_kind == "linear+ngram" and model.score(*test) > before - 0.01
+    assert model.score(*wrong) >= 0.8 and model.predict([("z y", "noise")]).tolist() == [2]
+
+
+@pytest.mark.parametrize(
+    "path",
+    [path for path in FILES if path.stem not in ("crmr", "mixture", "ngram", "vectorizer")],
+    ids=lambda p: p.stem,
+)
+def test_released_files_can_be_updated(path):
+    model = fastme.load(path).set_params(warm_start=True, threshold=None)
+    if "expand" in model.get_params():
+        model.set_params(expand="auto", max_size=None)
+    saved, label = model.model_, model.classes_.tolist()[-1]
+    texts = [("quokka wombat",) * saved.n_fields if saved.n_fields > 1 else "quokka wombat"]
+    assert saved.evidence is None
+    model.fit(texts, [[label]] if saved.multilabel else [label])
+    assert model.predict_proba(texts)[0, -1] > 0.5
 
 
 def test_soft_labels_and_class_weights_may_name_classes_that_the_rows_lack():

@@ -39,9 +39,9 @@ C_TIMES_ROOT_ROWS, LARGEST_C, LARGEST_COST = 4000.0, 50.0, 1e4
 ROW_PRECISION = 1.5  # what an earlier row adds to h, spread over the classes
 FIXED = 1e-3  # the prior deviation of what must not change
 RAREST = 1e-12  # the share of a class that no row has
-# A term that a model may have dropped counts as having been in so many rows, and in this part of
-# those that its repeats in the new rows suggest.
-DROPPED_ROWS, TRUST_IN_REPEATS = 5, 0.3
+# Without stored evidence, a term is taken for this part as common as its repeats in the new rows
+# suggest. One that the model may have dropped was in at least so many rows, and at most this share.
+TRUST_IN_REPEATS, DROPPED_ROWS, DROPPED_SHARE = 0.5, 3, 0.01
 
 
 class Update:
@@ -65,10 +65,10 @@ class Update:
         self.rows_with_term = totals.term_totals(data.workers)  # of the new rows
         self.seen = np.flatnonzero(self.rows_with_term)
 
-    def header(self, settings: ClassifierSettings) -> dict[str, Any]:
-        """The values of the new model that all kinds have."""
+    def header(self, settings: ClassifierSettings, notes: dict[str, Any]) -> dict[str, Any]:
+        """The values of the new model that all kinds have. `notes` join the earlier ones."""
         data, start, cutoffs = self.data, self.start, self.start.cutoffs
-        notes = {k: v for k, v in start.notes.items() if k not in ("routing", "unconverged")}
+        kept = {k: v for k, v in start.notes.items() if k not in ("routing", "unconverged")}
         return {
             "classes": self.classes,
             "field_names": data.field_names or start.field_names,
@@ -76,7 +76,7 @@ class Update:
             "label_form": data.sets.form if data.sets else None,
             "cutoffs": None if cutoffs is None else self.by_class(cutoffs, np.median(cutoffs)),
             "settings": settings.describe(self.classes.tolist()),
-            "notes": notes | {"earlier_rows": self.earlier_rows},
+            "notes": kept | notes | {"earlier_rows": self.earlier_rows},
         }
 
     def by_class(self, old: np.ndarray, others: float = 0) -> np.ndarray:
@@ -113,9 +113,10 @@ class Update:
     def estimated(self, guess: np.ndarray, dropped: bool) -> np.ndarray:
         """How many earlier rows had each column, for a model that does not say: from a `guess` for
         its own terms, and from the new rows. `dropped` is whether it may lack common terms."""
+        shares = TRUST_IN_REPEATS * (self.rows_with_term - 1) / len(self.data)
+        most = self.by_term(np.ones(len(guess)), DROPPED_SHARE * dropped)
         rows = self.by_term(guess, DROPPED_ROWS * dropped)
-        repeats = (self.rows_with_term - 1) * self.earlier_rows / len(self.data)
-        return np.maximum(rows, TRUST_IN_REPEATS * repeats * (rows > 0))
+        return np.maximum(rows, np.minimum(shares, most) * self.earlier_rows)
 
     def change(
         self,

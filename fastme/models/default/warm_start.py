@@ -18,11 +18,15 @@ from fastme.models.default.settings import LONG_TEXT, NGRAM_WEIGHTS, Settings
 from fastme.models.update import Table, Update
 from fastme.solvers.holdout import pick_solver
 from fastme.solvers.label_blocks import solve_labels
-from fastme.solvers.weights import DenseWeights, weights_of
+from fastme.solvers.weights import DenseWeights, Weights, weights_of
+from fastme.store.sizes import file_size
 
 # An update of short texts with so few tokens adds all its n-grams. They may be all that tells a
 # corrected row from the earlier ones.
 FEW_TOKENS = 20_000
+# A model that was cut down to its terms or its size gains words but no n-grams, most of which it has
+# dropped before and would again. Its terms move so much more freely instead.
+FULL, WITHOUT_NGRAMS = 0.9, 1.7  # FULL is the share of max_size from which a model counts as cut
 # A term's earlier rows count as spread over the classes, but over no more than this many; for label
 # sets, over this many labels.
 MOST_CLASSES, LABELS = 80, 20
@@ -34,7 +38,7 @@ def _new_terms(data: TrainingSet, settings: Settings) -> list[Terms]:
     return [replace(terms) for terms in find_terms(data, settings)]  # without their tables
 
 
-def _guessed_rows(model: DefaultModel, table: Table, n_rows: int) -> np.ndarray:
+def _guessed_rows(model: DefaultModel, n_rows: int) -> np.ndarray:
     """About how many of its rows had each term, from three traces that they leave: the n-grams that
     a word is part of, a low scale, and weights that are large for the scale."""
     scales, settings = model.weighting.scales, Settings.of_model(model)
@@ -47,53 +51,76 @@ def _guessed_rows(model: DefaultModel, table: Table, n_rows: int) -> np.ndarray:
         sizes = len(terms.words), len(terms.pairs), len(terms.grams)
         factors.append(np.repeat([1, ngram_weight, settings.char_weight], sizes))
     by_idf = n_rows * np.exp(1 - scales / np.concatenate(factors))
-    by_weights = 100 * (table * table).sum(axis=1)[:-1] / scales**2
+    table = model.weights.table()[:-1]
+    if isinstance(table, np.ndarray):
+        table = table - table.mean(axis=1, keepdims=True)
+    by_weights = 100 * (table * table).sum(axis=1) / scales**2
     return np.minimum(1 + 3 * (np.concatenate(ngrams) + by_idf + by_weights), n_rows)
 
 
 def _weighting(
-    update: Update, start: DefaultModel, settings: Settings, class_rows: np.ndarray
+    update: Update,
+    start: DefaultModel,
+    settings: Settings,
+    shares: np.ndarray,
+    evidence: np.ndarray,
 ) -> Weighting:
     """New terms get the scales of a fit on all the rows."""
     data, df, n_rows = update.data, update.rows_with_term, update.n_rows
-    chi2 = np.zeros(len(df), np.float32)
+    chi2, totals = np.zeros(len(df), np.float32), np.minimum(df + evidence, n_rows)
     if len(data.classes):
         counts = sum_by_class("classes", update.matrix, data.members, len(data.classes))[0]
-        chi2 = counts.best_chi2(df, class_rows[update.new], data.workers, n_rows)
+        chi2 = counts.best_chi2(totals, shares[update.new] * n_rows, data.workers, n_rows)
     features = Features(update.vocabularies, lambda: update.matrix)
     ngram_weight = NGRAM_WEIGHTS[isinstance(start.weights, DenseWeights)]
     weighting = features.weighting(df, chi2, data.workers, settings, ngram_weight)
-    weighting.scales *= idf(df, n_rows) / idf(df, len(data))
+    weighting.scales *= idf(totals, n_rows) / idf(df, len(data))
     weighting.scales[update.columns] = start.weighting.scales
     return replace(weighting, unknown_scale=start.weighting.unknown_scale)
 
 
+def _cut_down(model: DefaultModel) -> bool:
+    size = file_size(model.header(), *model.describe()) if model.packed else 0
+    full = size > FULL * (model.settings.get("max_size") or 0)
+    return bool(full or model.settings.get("max_features") or model.notes.get("cut_down"))
+
+
+def _widened(update: Update, weights: Weights, priors: np.ndarray) -> Table:
+    """A new class starts as the usual earlier one. If its `priors` score says that it is rarer, it
+    starts lower, as far as it would else compete with the others."""
+    table, added = weights.table(), np.delete(priors, update.old)
+    usual = np.zeros(table.shape[0])
+    if len(added):
+        rarer = min(0, np.median(added) - np.median(priors[update.old]))
+        usual[-1] = rarer / (2 if update.data.sets else len(update.old))
+    if isinstance(weights, DenseWeights):
+        table -= table.mean(axis=1, keepdims=True)
+    else:
+        usual[-1] += np.median(weights.bias)
+    return update.widened(table, usual)
+
+
 def fit_warm(data: TrainingSet, settings: Settings, start: DefaultModel) -> DefaultModel:
     """It uses up the data's tokens."""
+    blend = start.notes.get("blend", {})
+    strength = np.clip(blend.get("maxent", 1), 0.5, 1) ** 2  # as calibration scaled the weights
     finding = replace(settings, char_ngrams=start.vocabularies[0].gram_range)
-    if start.packed:  # shrinking again would drop the new n-grams, and what they have learnt
+    if cut := _cut_down(start):
         finding = replace(settings, word_ngrams=1, char_ngrams=None)
+        strength *= WITHOUT_NGRAMS
     update = Update(data, start, data.on_sample("terms", _new_terms, finding))
-    seen, n_classes, blend = update.seen, len(update.classes), start.notes.get("blend", {})
-    two = not data.sets and len(start.classes) == 2
+    seen, n_classes = update.seen, len(update.classes)
+    stored = start.evidence
+    rows = _guessed_rows(start, update.earlier_rows) if stored is None else as_counts(stored)
+    exact = stored is not None and not cut
+    evidence = update.by_term(rows) if exact else update.estimated(rows, cut or bool(start.packed))
+    two = len(start.fallback) < len(start.classes)
     shares = update.shares(np.append(0, start.fallback) if two else start.fallback)
-    weighting = _weighting(update, start, settings, shares * update.n_rows)
-
-    table = start.weights.table()
-    if isinstance(table, np.ndarray):  # so that a new class starts as the mean of the others
-        table -= table.mean(axis=1, keepdims=True)
-        usual, floats = np.zeros(len(table)), 0
-    else:
-        usual = np.append(np.zeros(table.shape[0] - 1), np.median(start.weights.bias))
-        floats = (
-            (len(seen) + len(data) * (not data.large)) * n_classes * ("naive_bayes" not in blend)
-        )
-    if start.evidence is None:
-        guess = _guessed_rows(start, table, update.earlier_rows)
-        evidence = update.estimated(guess, bool(start.packed or start.settings.get("max_features")))
-    else:
-        evidence = update.by_term(as_counts(start.evidence))
-    table = update.widened(table, usual)
+    weighting, fallback = (
+        _weighting(update, start, settings, shares, evidence),
+        update.as_scores(shares),
+    )
+    table = _widened(update, start.weights, fallback)
 
     # Language models need the texts, which a corpus too large for a fit to try them does not keep.
     scorers, offsets = [], None
@@ -101,20 +128,23 @@ def fit_warm(data: TrainingSet, settings: Settings, start: DefaultModel) -> Defa
         scorers = [scorer.widened(update.old, n_classes) for scorer in start.scorers]
         offsets = np.sum([scorer.scores(data.texts, data.workers) for scorer in scorers], axis=0)
         offsets -= offsets.max(axis=1, keepdims=True)
+    # Only weights that were fitted class by class can be updated so, if one softmax is too large.
+    apart = not isinstance(start.weights, DenseWeights) and "naive_bayes" not in blend
+    floats = apart * (len(seen) + len(data) * (not data.large)) * n_classes
     firsts = np.searchsorted(seen, weighting.first_columns)
     table += update.change(
         table,
         evidence / (LABELS if data.sets else min(n_classes, MOST_CLASSES)),
         replace(weighting, scales=weighting.scales[seen], first_columns=firsts).apply,
-        strength=np.clip(blend.get("maxent", 1), 0.5, 1) ** 2,  # as calibration scaled the weights
+        strength=strength,
         by_label=pick_solver(floats, n_classes, bool(data.sets)) is solve_labels,
         seed=settings.random_state,
         offsets=offsets,
     )
-    weights, fallback = weights_of(table), update.as_scores(shares)
+    weights = weights_of(table)
     return replace(
         start,
-        **update.header(settings),
+        **update.header(settings, {"cut_down": True} if cut else {}),
         vocabularies=update.vocabularies,
         weighting=weighting,
         weights=weights,

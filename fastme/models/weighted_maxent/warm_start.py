@@ -56,7 +56,7 @@ def fit_warm(
     problems = range(len(update.classes) if data.sets else 1)
     return replace(
         start,
-        **update.header(settings),
+        **update.header(settings, {}),
         vocabularies=vocabularies,
         features=lines.transpose(lists),
         fallback=update.as_scores(update.shares(start.fallback)),
