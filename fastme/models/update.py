@@ -118,20 +118,28 @@ class Update:
         rows = self.by_term(guess, DROPPED_ROWS * dropped)
         return np.maximum(rows, np.minimum(shares, most) * self.earlier_rows)
 
+    def chi2(self, evidence: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        """Each column's largest χ² with a class, as if no earlier row of that class had it."""
+        data, totals = self.data, np.minimum(self.rows_with_term + evidence, self.n_rows)
+        if not len(data.classes):
+            return np.zeros(self.n_columns, np.float32)
+        counts = sum_by_class("classes", self.matrix, data.members, len(data.classes))[0]
+        return counts.best_chi2(totals, shares[self.new] * self.n_rows, data.workers, self.n_rows)
+
     def change(
         self,
         table: Table,
         evidence: np.ndarray,
         weigh: Callable[[Rows, np.ndarray, Workers], None],
         *,
-        strength: float,
+        strength: float | np.ndarray,
         by_label: bool,
         seed: int = 0,
         offsets: np.ndarray | None = None,
     ) -> Table:
         """What to add to `table`, whose bias stays. `evidence` is each column's earlier rows a
         class. `weigh`, like `Weighting.apply`, turns counts of just the columns `seen` into values.
-        `strength` multiplies the prior's variance. `by_label` fits one class at a time. `offsets`
+        `strength` multiplies their prior variances. `by_label` fits one class at a time. `offsets`
         (n_rows, n_classes) is added to the scores of a corpus that is not large."""
         data, n_classes = self.data, len(self.classes)
         variances = strength / (1 + ROW_PRECISION * evidence[self.seen])

@@ -8,7 +8,6 @@ from dataclasses import replace
 import numpy as np
 
 from fastme.data.training_set import TrainingSet
-from fastme.features.class_sums import sum_by_class
 from fastme.features.evidence import as_counts, as_levels
 from fastme.features.terms import Terms
 from fastme.features.weighting import Weighting, idf
@@ -24,8 +23,8 @@ from fastme.store.sizes import file_size
 # An update of short texts with so few tokens adds all its n-grams. They may be all that tells a
 # corrected row from the earlier ones.
 FEW_TOKENS = 20_000
-# A model that was cut down to its terms or its size gains words but no n-grams, most of which it has
-# dropped before and would again. Its terms move so much more freely instead.
+# A model that was cut down to few terms or bytes gains words but no n-grams, most of which it has
+# dropped before. Its terms move so much more freely instead.
 FULL, WITHOUT_NGRAMS = 0.9, 1.7  # FULL is the share of max_size from which a model counts as cut
 # A term's earlier rows count as spread over the classes, but over no more than this many; for label
 # sets, over this many labels.
@@ -66,15 +65,14 @@ def _weighting(
     evidence: np.ndarray,
 ) -> Weighting:
     """New terms get the scales of a fit on all the rows."""
-    data, df, n_rows = update.data, update.rows_with_term, update.n_rows
-    chi2, totals = np.zeros(len(df), np.float32), np.minimum(df + evidence, n_rows)
-    if len(data.classes):
-        counts = sum_by_class("classes", update.matrix, data.members, len(data.classes))[0]
-        chi2 = counts.best_chi2(totals, shares[update.new] * n_rows, data.workers, n_rows)
+    data, df = update.data, update.rows_with_term
+    chi2 = update.chi2(evidence, shares)
     features = Features(update.vocabularies, lambda: update.matrix)
     ngram_weight = NGRAM_WEIGHTS[isinstance(start.weights, DenseWeights)]
     weighting = features.weighting(df, chi2, data.workers, settings, ngram_weight)
-    weighting.scales *= idf(totals, n_rows) / idf(df, len(data))
+    weighting.scales *= idf(np.minimum(df + evidence, update.n_rows), update.n_rows) / idf(
+        df, len(data)
+    )
     weighting.scales[update.columns] = start.weighting.scales
     return replace(weighting, unknown_scale=start.weighting.unknown_scale)
 

@@ -17,8 +17,9 @@ from fastme.models.weighted_maxent.settings import Settings
 from fastme.models.weighted_maxent.words import drop_unlisted, find_words
 from fastme.solvers.primal import lines
 
-# A word's earlier rows count as spread over the root of the classes, or over this many labels.
-LABELS = 10
+# A word's earlier rows count as spread over this part of the root of the classes, or over this many
+# labels. Its weights move more freely with this power of 1 + χ².
+SPREAD, LABELS, CHI2_POWER = 0.75, 10, 0.25
 
 
 def fit_warm(
@@ -39,11 +40,14 @@ def fit_warm(
     usual = np.minimum(old.mean(axis=1), 0) * bool(data.sets)
     _keep_largest(usual, most)
     table = update.widened(old, usual)
+    shares = update.shares(start.fallback)
+    freedom = (1 + update.chi2(evidence, shares)[update.seen]) ** CHI2_POWER
+    freedom /= (freedom * update.rows_with_term[update.seen]).sum() / len(data)  # 1 a row
     change = update.change(
         table,
-        evidence / (LABELS if data.sets else len(update.classes) ** 0.5),
+        evidence / (LABELS if data.sets else SPREAD * len(update.classes) ** 0.5),
         partial(_weigh, weighting != "count"),
-        strength=(2 if data.sets else 1) * len(data) / update.rows_with_term.sum(),  # 1 / |x|²
+        strength=freedom * (2 if data.sets else 1),
         by_label=bool(data.sets),
     )
     change = csr_array(change.T)
@@ -59,7 +63,7 @@ def fit_warm(
         **update.header(settings, {}),
         vocabularies=vocabularies,
         features=lines.transpose(lists),
-        fallback=update.as_scores(update.shares(start.fallback)),
+        fallback=update.as_scores(shares),
         objectives=[found.get(problem, np.empty(0)) for problem in problems],
         evidence=as_levels(evidence[kept], update.earlier_rows),
     )
