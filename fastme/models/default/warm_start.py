@@ -22,17 +22,19 @@ from fastme.store.sizes import file_size
 
 # An update of short texts with so few tokens adds all its n-grams. They may be all that tells a
 # corrected row from the earlier ones.
-FEW_TOKENS = 20_000
+FEW_TOKENS, FEW_MULTILABEL_TOKENS = 20_000, 100_000
 # A model that was cut down to few terms or bytes gains words but no n-grams, most of which it has
 # dropped before. Its terms move so much more freely instead.
 FULL, WITHOUT_NGRAMS = 0.9, 1.7  # FULL is the share of max_size from which a model counts as cut
 # A term's earlier rows count as spread over the classes, but over no more than this many; for label
 # sets, over this many labels.
-MOST_CLASSES, LABELS = 80, 20
+MOST_CLASSES, LABELS = 80, 10
+MULTILABEL_STRENGTH = 2.0
 
 
 def _new_terms(data: TrainingSet, settings: Settings) -> list[Terms]:
-    if data.n_tokens <= min(FEW_TOKENS, LONG_TEXT * len(data)):
+    few = FEW_MULTILABEL_TOKENS if data.sets else FEW_TOKENS
+    if data.n_tokens <= min(few, LONG_TEXT * len(data)):
         settings = replace(settings, min_df=1)
     return [replace(terms) for terms in find_terms(data, settings)]  # without their tables
 
@@ -101,7 +103,8 @@ def _widened(update: Update, weights: Weights, priors: np.ndarray) -> Table:
 def fit_warm(data: TrainingSet, settings: Settings, start: DefaultModel) -> DefaultModel:
     """It uses up the data's tokens."""
     blend = start.notes.get("blend", {})
-    strength = np.clip(blend.get("maxent", 1), 0.5, 1) ** 2  # as calibration scaled the weights
+    # The prior's variance follows the factor by which calibration scaled the weights.
+    strength = MULTILABEL_STRENGTH if data.sets else np.clip(blend.get("maxent", 1), 0.5, 1) ** 2
     finding = replace(settings, char_ngrams=start.vocabularies[0].gram_range)
     if cut := _cut_down(start):
         finding = replace(settings, word_ngrams=1, char_ngrams=None)
