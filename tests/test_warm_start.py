@@ -63,6 +63,12 @@ def test_label_sets_gain_a_label_and_keep_the_others(kind):
     assert model.fit(["red apple tree"], [[]]).predict(["red apple tree"]) == [[]]
 
 
+def test_a_shrunk_model_takes_rows_with_no_label():
+    model = fastme.TextClassifier(warm_start=True, max_size="20KB").fit(*topics(500, 0, sets=True))
+    texts = ["out of office until monday"]
+    assert model.fit(texts, [[]]).predict(texts) == [[]]
+
+
 def topics(count, seed, classes=6, sets=False):
     """Short texts, of which a model gets about one in five wrong."""
     texts, labels = generate(count, classes, mean_words=20, vocabulary=3000, seed=seed)
@@ -212,13 +218,13 @@ def test_rows_seen_before_neither_spoil_the_model_nor_its_calibration(again):
 
 @pytest.mark.parametrize("sets", [False, True])
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_large_corpus_gives_one_model_however_it_arrives(kind, sets, monkeypatch):
+def test_a_large_corpus_gives_one_model_however_it_arrives(kind, sets, monkeypatch, tmp_path):
     scaling.lower_limits(monkeypatch)
     first, second = scaling.corpus(200, classes=2), scaling.corpus(600, classes=3, seed=1)
     if sets:
         first, second = ((texts, [[label] for label in own]) for texts, own in (first, second))
-    found = []
-    for data, run in (second, {"n_jobs": 1}), ([ListFeed(*second, 300, 77)], {"memory": 1}):
+    found, spilling = [], {"memory": 1, "checkpoint": tmp_path / "checkpoint"}
+    for data, run in (second, {"n_jobs": 1}), ([ListFeed(*second, 300, 77)], spilling):
         model = kind(max_vocabulary=1500, warm_start=True, **run).fit(*first)
         found.append(arrays_of(model.fit(*data)))
     assert found[0] == found[1] and model.score(*second) > 0.9

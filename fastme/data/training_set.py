@@ -53,7 +53,7 @@ class TrainingSet(Labelling):
     def plan(self) -> None:
         """Once the tokens are in: sets `max_terms`, and fits the job to its budget."""
         if isinstance(self.max_vocabulary, str):
-            fitting = MOST_CELLS // len(self.classes) if self.large else self.scale
+            fitting = MOST_CELLS // max(1, len(self.classes)) if self.large else self.scale
             self.max_terms = min(self.scale, max(fitting, budget.LEAST_SCALE))
         else:
             self.max_terms = self.max_vocabulary

@@ -61,7 +61,7 @@ class Update:
         self.matrix = data.count(count_terms, self.vocabularies, self.n_columns)
         data.free_tokens()
         one_class = Members(np.zeros(len(data), np.int32))
-        totals = sum_by_class("terms", self.matrix, one_class, 1)[0]
+        totals = sum_by_class("totals", self.matrix, one_class, 1)[0]
         self.rows_with_term = totals.term_totals(data.workers)  # of the new rows
         self.seen = np.flatnonzero(self.rows_with_term)
 
@@ -165,9 +165,8 @@ class Update:
             change -= start - start.mean(axis=1, keepdims=True) if n_classes == 2 else start
             if issparse(table):
                 change = csr_array(change * (abs(change) >= least_weight(n_classes, c)))
-        return (
-            _moving(self.seen, self.n_columns + 1, deviations[:-1]) @ change[-len(deviations) : -1]
-        )
+        change = change[-len(deviations) : -1]  # without the offsets and the bias
+        return _moving(self.seen, self.n_columns + 1, deviations[:-1]) @ change
 
 
 def _dense(table: Table) -> np.ndarray:

@@ -43,7 +43,7 @@ def matching_factor(
 
 
 def rows_for_rescaling(data: TrainingSet) -> list[Corpus]:
-    return sample_of(data.corpora, len(data.classes))
+    return sample_of(data.corpora, max(1, len(data.classes)))
 
 
 def sample_of(corpora: list[Corpus], n_classes: int) -> list[Corpus]:

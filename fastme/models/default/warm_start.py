@@ -72,9 +72,8 @@ def _weighting(
     features = Features(update.vocabularies, lambda: update.matrix)
     ngram_weight = NGRAM_WEIGHTS[isinstance(start.weights, DenseWeights)]
     weighting = features.weighting(df, chi2, data.workers, settings, ngram_weight)
-    weighting.scales *= idf(np.minimum(df + evidence, update.n_rows), update.n_rows) / idf(
-        df, len(data)
-    )
+    totals = np.minimum(df + evidence, update.n_rows)
+    weighting.scales *= idf(totals, update.n_rows) / idf(df, len(data))
     weighting.scales[update.columns] = start.weighting.scales
     return replace(weighting, unknown_scale=start.weighting.unknown_scale)
 
@@ -117,10 +116,8 @@ def fit_warm(data: TrainingSet, settings: Settings, start: DefaultModel) -> Defa
     evidence = update.by_term(rows) if exact else update.estimated(rows, cut or bool(start.packed))
     two = len(start.fallback) < len(start.classes)
     shares = update.shares(np.append(0, start.fallback) if two else start.fallback)
-    weighting, fallback = (
-        _weighting(update, start, settings, shares, evidence),
-        update.as_scores(shares),
-    )
+    weighting = _weighting(update, start, settings, shares, evidence)
+    fallback = update.as_scores(shares)
     table = _widened(update, start.weights, fallback)
 
     # Language models need the texts, which a corpus too large for a fit to try them does not keep.
