@@ -1,5 +1,6 @@
 """The one loop in which the default model's parts score held-out rows, and are then blended."""
 
+from fastme.features.levels import as_levels
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
@@ -188,6 +189,7 @@ def fit_parts(training: Training, parts: Sequence[BlendPart]) -> DefaultModel:
         weighting=fold.weighting,
         weights=fold.weights,
         fallback=fallback.astype(np.float32),
+        evidence=as_levels(fold.totals),
         scorers=list(filter(None, scorers)),
     )
 

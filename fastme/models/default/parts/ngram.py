@@ -42,6 +42,18 @@ class NgramScorer:
         damping = self._damped(row.texts, Workers(1))[1][0]
         return ngram.likelihood(self.models, row, contrast).times(self.weight / damping)
 
+    def widened(self, places: np.ndarray, n_classes: int) -> "NgramScorer":
+        """With its classes at these places among more. The others get the unigram of all."""
+        spread, old = np.eye(n_classes)[places].T.__matmul__, self.models
+        fields = [
+            replace(own, classes=places[own.classes], root_backoffs=spread(own.root_backoffs))
+            for own in old.fields
+        ]
+        wide = replace(
+            old, fields=fields, classes=np.arange(n_classes), log_priors=spread(old.log_priors)
+        )
+        return replace(self, models=wide)
+
     def describe(self) -> tuple[dict[str, Any], Arrays]:
         own, arrays = self.models.describe()
         saved = {"ngrams": own, "ngram_header": self.models.header(), "mix": [1.0, self.weight]}
