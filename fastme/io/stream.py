@@ -1,7 +1,6 @@
 """From a path to blocks of whole lines in UTF-8."""
 
 import codecs
-import importlib
 import io
 import os
 import re
@@ -16,16 +15,15 @@ import numpy as np
 import pyarrow as pa
 
 from fastme.feed import BATCH_BYTES
+from fastme.io import compression
 from fastme.io._rows import whole_lines
 from fastme.io.arriving import Bursts
 
 BLOCK_BYTES = BATCH_BYTES
 MAX_ROW_BYTES = 256 << 20
 MAX_WHOLE_BYTES = 2 << 30  # for the formats that cannot be read in pieces
-COMPRESSED_ENDINGS = (".gz", ".bz2", ".xz", ".zst", ".zstd")
+COMPRESSED_ENDINGS = compression.ENDINGS
 _SAMPLE_BYTES = 1 << 20
-_SIGNATURES = {"isal.igzip": rb"\x1f\x8b", "bz2": rb"BZh\d1AY&SY", "lzma": rb"\xfd7zXZ\0"}
-_ZSTD = rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"  # a frame, or one to skip, as pzstd writes
 
 # Returns its argument followed by more text, or by nothing at the end.
 _Extend = Callable[[memoryview], memoryview]
@@ -70,13 +68,8 @@ def open_binary(path: str, stack: ExitStack) -> tuple[IO[bytes], bool]:
     """Open a file, or standard input for "-", and undo any compression. Also tell whether the
     bytes can be had again from the path, at the same offsets."""
     raw = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))  # noqa: SIM115
-    start = raw.peek(10)  # type: ignore[union-attr]
-    for module, signature in _SIGNATURES.items():
-        if re.match(signature, start):
-            return stack.enter_context(importlib.import_module(module).open(raw)), False
-    if re.match(_ZSTD, start):
-        return stack.enter_context(io.BufferedReader(pa.CompressedInputStream(raw, "zstd"))), False
-    return raw, not is_pipe(path)
+    stream = compression.decompressed(cast(io.BufferedReader, raw), path)
+    return (raw, not is_pipe(path)) if stream is raw else (stack.enter_context(stream), False)
 
 
 @contextmanager

@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fastme.atomic import remove_leftovers, replacing
+from fastme.io.compression import split_compression
 from fastme.io.paths import format_of, walk
 from fastme.io.reading.formats import Input, name_of
 from fastme.io.source import ReadOptions, listing, log, naming
 from fastme.io.stream import is_pipe
-from fastme.io.writing.writers import TEXT_FORMATS, Output, output_format, split_compression
+from fastme.io.writing.writers import TEXT_FORMATS, Output, output_format
 
 STATE = ".fastme"  # inside the output folder; it mirrors it with receipts and saved scores
 SUCCESS = "_SUCCESS"

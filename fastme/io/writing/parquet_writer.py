@@ -28,7 +28,11 @@ def parquet_writer(file: IO[bytes], codec: str) -> Iterator[Callable[[pa.Table],
                 repeating = [f.name for f in schema if not pa.types.is_floating(f.type)]
                 writer = stack.enter_context(
                     pyarrow.parquet.ParquetWriter(
-                        file, schema, compression=codec, use_dictionary=repeating
+                        file,
+                        schema,
+                        compression=codec,
+                        use_dictionary=repeating,
+                        write_page_checksum=True,
                     )
                 )
             # A cast alone would drop an object's new fields, and turn numbers into text.

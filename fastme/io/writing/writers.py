@@ -1,6 +1,5 @@
 """Writing batches of results: `encode` on any thread, then the `writer` in order."""
 
-import importlib
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -9,8 +8,8 @@ from typing import IO, Any, NamedTuple
 
 import pyarrow as pa
 
+from fastme.io.compression import compress, split_compression
 from fastme.io.paths import format_of
-from fastme.io.stream import COMPRESSED_ENDINGS
 from fastme.io.writing.text_writer import delimited_lines, json_lines
 
 TEXT_FORMATS = ("jsonl", "csv", "tsv")
@@ -39,7 +38,7 @@ class Output(NamedTuple):
             lines = json_lines(table)
         else:
             lines = delimited_lines(table, "\t" if self.format == "tsv" else ",")
-        body = _compress(lines, self.compression)
+        body = compress(lines, self.compression) if self.compression else lines
         return Encoded(table.column_names, body, len(body), len(table))
 
     @contextmanager
@@ -67,20 +66,6 @@ class Output(NamedTuple):
                 file.flush()
 
             yield write
-
-
-def split_compression(path: str) -> tuple[str, str]:
-    stem, ending = os.path.splitext(path)
-    return (stem, ending.lower()) if ending.lower() in COMPRESSED_ENDINGS else (path, "")
-
-
-def _compress(data: pa.Buffer, ending: str) -> Any:
-    """All four formats let whole streams follow each other, so batches compress side by side."""
-    if ending in (".gz", ".zst", ".zstd"):
-        return pa.Codec("gzip" if ending == ".gz" else "zstd", 3).compress(data, asbytes=True)
-    if ending:
-        return importlib.import_module("bz2" if ending == ".bz2" else "lzma").compress(data)
-    return data
 
 
 def check_output(path: str, inputs: Iterable[str]) -> None:
