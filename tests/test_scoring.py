@@ -328,7 +328,11 @@ def test_saturated_probabilities_do_not_tie(clf):
 
 def test_another_share_reuses_the_scores(clf, corpus):
     def stamps():
-        return [path.stat().st_mtime_ns for path in Path("out").rglob("*.scores")]
+        return [
+            path.stat().st_mtime_ns
+            for path in Path(".out.fastme-scores").rglob("*")
+            if path.is_file()
+        ]
 
     predict_files(clf, "in", "out/", score="fruit", top="10%")
     before = stamps()

@@ -88,5 +88,7 @@ def _rows(job: "ScoringJob", args: argparse.Namespace) -> Iterator[tuple[str | N
     from fastme.scoring.job import Reading
 
     for path in inputs(args.data or ["-"], job.read):
-        for parse in Reading(job, path, Output()).batches():
+        reading = Reading(job, path, Output())
+        for parse in reading.batches():
             yield from zip(*(field.to_pylist() for field in parse().fields.columns), strict=True)
+        reading.check_missing()

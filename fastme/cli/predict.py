@@ -27,6 +27,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="ENDING",
         help="for DIR/ or stdout, such as jsonl.zst or parquet (default for DIR/: as each input)",
     )
+    parser.add_argument(
+        "--no-formula-guard",
+        action="store_true",
+        help="in CSV and TSV, put no apostrophe before text that a spreadsheet would run",
+    )
     parser.add_argument("--top-k", type=options.count, metavar="K", help="add the K best labels")
     parser.add_argument("--score", metavar="LABEL", help="add this label's probability")
     parser.add_argument(
@@ -64,6 +69,7 @@ def run(args: argparse.Namespace) -> None:
         threshold=args.threshold,
         prefix=args.prefix,
         output_format=args.output_format,
+        formula_guard=not args.no_formula_guard,
         format=args.format,
         encoding=args.encoding,
         header=not args.no_header,

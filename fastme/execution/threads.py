@@ -9,18 +9,20 @@ from itertools import islice
 from numbers import Integral
 from typing import Generic, TypeVar
 
+from fastme.execution.cgroups import cpu_quotas
+
 T = TypeVar("T")
 R = TypeVar("R")
 
 
 def thread_count(threads: int | None) -> int:
-    """None or -1 is every core this process may use, -2 all but one, and so on."""
+    """None or -1 is every core that affinity and CPU quota allow, -2 all but one, and so on."""
     if threads is not None and (not isinstance(threads, Integral) or threads == 0):
         raise ValueError(f"n_jobs must be a non-zero integer or None, not {threads!r}")
     if threads is not None and threads > 0:
         return int(threads)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return max(1, (cores or 1) + 1 + (threads or -1))
+    return max(1, min([cores or 1, *cpu_quotas()]) + 1 + (threads or -1))
 
 
 class Workers:

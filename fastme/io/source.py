@@ -135,6 +135,15 @@ def as_text(value: Any) -> str:
     return "" if value is None else str(value)
 
 
+def may_be_rounded(column: pa.ChunkedArray) -> bool:
+    """Whether some float, at any depth, is so large that it may stand for another whole number."""
+    if pa.types.is_struct(column.type):
+        return any(map(may_be_rounded, column.flatten()))
+    if pa.types.is_list(column.type):
+        return may_be_rounded(pc.list_flatten(column))
+    return pa.types.is_floating(column.type) and (pc.max(pc.abs(column)).as_py() or 0) >= 2**53
+
+
 def to_column(values: Sequence[Any]) -> pa.Array:
     """Make a column of Python values. Values of mixed types become text; NaN becomes null."""
     values = [None if value != value else value for value in values]

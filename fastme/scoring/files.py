@@ -7,7 +7,6 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from fractions import Fraction
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from fastme import models
@@ -19,20 +18,12 @@ from fastme.io.source import ReadOptions
 from fastme.io.writing import writers
 from fastme.io.writing.writers import Output, check_output
 from fastme.models.base import TextModel
+from fastme.scoring.folder import output_folder
 from fastme.scoring.job import ScoringJob
 from fastme.scoring.merged import write_merged
 from fastme.scoring.pipeline import Pipeline
 from fastme.scoring.results import Results, Wanted
-from fastme.scoring.shards import (
-    SUCCESS,
-    OutputShard,
-    Runner,
-    clear_leftovers,
-    once,
-    plan,
-    prepare,
-    stamp_of,
-)
+from fastme.scoring.shards import OutputShard, Runner, once, plan, stamp_of
 from fastme.scoring.top import share_of, with_cuts
 
 PathLike = str | os.PathLike[str]
@@ -58,6 +49,7 @@ def predict_files(
     threshold: float | None = None,
     prefix: str = "",
     output_format: str | None = None,
+    formula_guard: bool = True,
     format: str | None = None,
     encoding: str | None = None,
     header: bool = True,
@@ -94,17 +86,15 @@ def predict_files(
     if not to_folder and target != "-":
         check_output(target, [*protected, *(path for path in sources if isinstance(path, str))])
         kind = writers.output_format(target)
+    kind = kind._replace(formula_guard=formula_guard)
     results = Results(as_model(model), Wanted(top_k, score, threshold, log_odds=bool(share)))
     job = ScoringJob(results, read, texts, kept or (["all"] if share else []), prefix)
     if not to_folder:
         return _to_file(job, sources, target, kind, share, n_jobs, verbose)
-    shards = plan(given, sources, target, output_format, read, job.fingerprint())
-    with _runner(job, scheduler, n_jobs, verbose) as run:
-        prepare(target, shards, protected)
+    shards = plan(given, sources, target, output_format, read, job.fingerprint(), formula_guard)
+    with _runner(job, scheduler, n_jobs, verbose) as run, output_folder(target, shards, protected):
         shards, rows = with_cuts(shards, share, run) if share else (shards, None)
         counts, skipped = zip(*run(_write_shard, shards), strict=True)
-    clear_leftovers(shards)  # of a worker that was killed
-    Path(target, SUCCESS).touch()
     files = [shard.target for shard in shards]
     return Summary(sum(counts) if rows is None else rows, sum(counts), files, sum(skipped))
 
@@ -149,7 +139,7 @@ def _to_file(
         if share:
             shards = [
                 OutputShard(
-                    source, output, state=os.path.join(scratch, str(i)), stamp=stamp_of(source)
+                    source, output, scores=os.path.join(scratch, str(i)), stamp=stamp_of(source)
                 )
                 for i, source in enumerate(sources)
             ]

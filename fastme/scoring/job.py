@@ -75,7 +75,7 @@ class Reading:
         self.job, self.path, self.output, self.agree = job, path, output, agree
         self.name = name_of(path)
         self.text: list[str] = []
-        self._missing: list[int] = []
+        self._counts: list[tuple[int, int]] = []  # of each batch's texts: all, and the missing
         blank = pa.array([], pa.large_string())
         self.no_text = pa.table(dict.fromkeys(job.trained["text"], blank))
         self.added = [job.prefix + name for name in self.answers(self.no_text).column_names]
@@ -115,8 +115,12 @@ class Reading:
         """For an output that would otherwise have no batch, and so no header or schema."""
         return self.encode(pa.table({}), self.answers(self.no_text))
 
-    def warn(self) -> None:
-        if missing := sum(self._missing):
+    def check_missing(self) -> None:
+        """Once every batch is parsed. One field of several may be missing throughout."""
+        total, missing = (sum(counts[i] for counts in self._counts) for i in (0, 1))
+        if missing and missing == total:
+            raise ValueError(f"{self.name}: there is no value of {listing(self.text)} in any row")
+        if missing:
             log.warning(f"{self.name}: missing values in {listing(self.text)}: {missing:,}")
 
     def answers(self, fields: pa.Table) -> pa.Table:
@@ -127,8 +131,8 @@ class Reading:
             table, kept, clashes = parse()
             self._refuse(clashes)
             fields = columns.text_fields(table, self.text).rename_columns(self.job.trained["text"])
-        if missing := sum(column.null_count for column in fields.columns):
-            self._missing.append(missing)
+        missing = sum(column.null_count for column in fields.columns)
+        self._counts.append((fields.num_rows * fields.num_columns, missing))
         return ParsedRows(fields, kept)
 
     @staticmethod

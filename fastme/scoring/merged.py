@@ -70,7 +70,7 @@ def write_merged(
         pipeline.stream(batches, receive, pace)
         pipeline.wait(turn.wait)
         send(held)
-        reading.warn()
+        reading.check_missing()
         if empty and index == len(shards) - 1:
             send([reading.nothing()])
         written[index + 1].set()

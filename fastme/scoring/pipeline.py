@@ -6,18 +6,26 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from fastme.execution.threads import Workers
+from fastme.execution import budget
+from fastme.execution.threads import Workers, thread_count
 
 T = TypeVar("T")
 R = TypeVar("R")
 _SPELL = 0.1  # seconds; waits are short, so that Ctrl-C and another stream's error end them
+THREAD_BYTES = 100_000_000  # two batches under way, an open input, and its results held back
+
+
+def usable_threads(threads: int | None) -> int:
+    """Each thread costs memory, and past two a core, of which one may wait, gains nothing."""
+    affordable = (budget.usual_memory() - budget.PROCESS) // THREAD_BYTES
+    return max(1, min(thread_count(threads), 2 * thread_count(None), affordable))
 
 
 class Pipeline:
     """For a `with` block. Its streams share the threads, and one window of batches."""
 
     def __init__(self, threads: int | None) -> None:
-        self._readers = Workers(threads)
+        self._readers = Workers(usable_threads(threads))
         self.threads = self._readers.threads
         self._pool = ThreadPoolExecutor(self.threads, "fastme")
         self._window = threading.Semaphore(2 * self.threads + 1)

@@ -1,7 +1,11 @@
-"""One output for each input: their names, and the receipts that let a rerun skip them."""
+"""One output for each input: their names, and the receipts that let a rerun skip them.
+
+Some readers take every file below a folder for a shard, hidden or not. So a receipt is no file, but
+the name of an empty folder: the job's tag, a count of rows, and a digest of all that made the file.
+"""
 
 import glob
-import json
+import hashlib
 import os
 import zlib
 from collections.abc import Callable, Sequence
@@ -9,16 +13,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fastme.atomic import remove_leftovers, replacing
 from fastme.io.compression import split_compression
 from fastme.io.paths import format_of, walk
 from fastme.io.reading.formats import Input, name_of
-from fastme.io.source import ReadOptions, listing, log, naming
+from fastme.io.source import ReadOptions, naming
 from fastme.io.stream import is_pipe
 from fastme.io.writing.writers import TEXT_FORMATS, Output, output_format
 
-STATE = ".fastme"  # inside the output folder; it mirrors it with receipts and saved scores
-SUCCESS = "_SUCCESS"
+STATE = ".fastme"  # inside the output folder; it mirrors it with receipts
+SCORES = os.path.join(STATE, ".scores")  # likewise, with the saved scores of --top
+TAG = 16  # the characters of a job's fingerprint that start its receipts
 
 # Calls task(job, pipeline, item) for each item, on threads or on a cluster.
 Runner = Callable[[Callable[..., Any], Sequence[Any]], list[Any]]
@@ -36,21 +40,14 @@ class OutputShard:
     source: Input
     output: Output
     target: str = ""  # if it has an output to itself
-    state: str = ""  # the start of its receipts' paths
-    job: str = ""  # the job's fingerprint
+    receipt: str = ""  # the folder that holds its receipt
+    scores: str = ""  # where --top saves them
+    job: str = "0" * TAG  # the job's fingerprint
     stamp: str = ""  # the input's, before it was read
     cut: Cut | None = None
 
-    @property
-    def receipt(self) -> str:
-        return f"{self.state}.json"
-
-    @property
-    def scores(self) -> str:
-        return f"{self.state}.scores"
-
     def identity(self) -> str:
-        return repr((self.job, self.stamp, self.output, self.cut))
+        return self.job + repr((self.stamp, self.output, self.cut))
 
     def check_unchanged(self) -> None:
         if stamp_of(self.source) != self.stamp:
@@ -71,28 +68,29 @@ def stamp_of(source: Input) -> str:
 def once(path: str, receipt: str, identity: str, write: Callable[[], int]) -> tuple[int, bool]:
     """Calls `write`, which makes `path` and counts its rows, unless the receipt shows that the
     file is whole and was made the same way. Returns the count, and whether it was skipped."""
-    try:
-        saved = json.loads(Path(receipt).read_bytes())
-        if saved["identity"] == identity and saved["checksum"] == _checksum(path):
-            return int(saved["rows"]), True
-    except (FileNotFoundError, ValueError, LookupError, TypeError):
-        pass
-    for folder in map(os.path.dirname, (path, receipt)):
-        os.makedirs(folder, exist_ok=True)
-    Path(receipt).write_bytes(b"")  # the file is ours, even if the process dies before the receipt
+
+    def name(rows: int | str) -> str:
+        digest = hashlib.sha256(ascii((identity, _checksum(path))).encode()).hexdigest()
+        return f"{identity[:TAG]}-{rows}-{digest[:32]}"
+
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    os.makedirs(receipt, exist_ok=True)  # the file is ours, even if the process dies before its end
+    for saved in Path(receipt).glob("*-*-*"):
+        count = saved.name.split("-")[-2]
+        if os.path.exists(path) and saved.name == name(count):
+            return int(count), True
+        saved.rmdir()
     rows = write()
-    with replacing(receipt) as file:
-        saved = {"identity": identity, "checksum": _checksum(path), "rows": rows}
-        file.write(json.dumps(saved).encode())
+    Path(receipt, name(rows)).mkdir()
     return rows, False
 
 
-def _checksum(path: str) -> list[int]:
+def _checksum(path: str) -> tuple[int, int]:
     crc = 0
     with open(path, "rb") as file:
         while chunk := file.read(1 << 20):
             crc = zlib.crc32(chunk, crc)
-        return [file.tell(), crc]
+        return file.tell(), crc
 
 
 def plan(
@@ -102,6 +100,7 @@ def plan(
     ending: str | None,
     options: ReadOptions,
     job: str,
+    formula_guard: bool,
 ) -> list[OutputShard]:
     """Names the outputs by the inputs' paths below the folder that holds all that was `given`."""
     folder = os.path.abspath(folder)
@@ -118,39 +117,14 @@ def plan(
 
             with naming(source):
                 output = Output("parquet", codec_of(source))
+        output = output._replace(formula_guard=formula_guard)
         key = os.path.realpath(target).casefold()  # as some file systems compare names
         if key in shards:
             raise ValueError(f"{shards[key].source} and {source} would both be written to {target}")
-        state = os.path.join(folder, STATE, name)
-        shards[key] = OutputShard(os.path.abspath(source), output, target, state, job, stamp)
+        receipt, scores = os.path.join(folder, STATE, name), os.path.join(folder, SCORES, name)
+        source = os.path.abspath(source)
+        shards[key] = OutputShard(source, output, target, receipt, scores, job, stamp)
     return list(shards.values())
-
-
-def prepare(folder: str, shards: Sequence[OutputShard], protected: Sequence[str]) -> None:
-    """Refuses to overwrite anything but earlier results, and marks the folder as unfinished."""
-    inputs = {os.path.realpath(str(shard.source)) for shard in shards}
-    inputs |= set(map(os.path.realpath, protected))
-    for path in filter(os.path.isdir, protected):
-        if Path(folder).resolve().is_relative_to(Path(path).resolve()):
-            raise ValueError(f"{folder}: the output would be inside the input folder {path}")
-    for shard in shards:
-        if os.path.realpath(shard.target) in inputs:
-            raise ValueError(f"{shard.target}: the output would overwrite an input; choose another")
-        if os.path.lexists(shard.target) and not os.path.exists(shard.receipt):
-            raise ValueError(
-                f"{shard.target} exists and is not an earlier result; "
-                "remove it or choose another folder"
-            )
-    os.makedirs(folder, exist_ok=True)
-    Path(folder, SUCCESS).unlink(missing_ok=True)
-    clear_leftovers(shards)
-    targets = {shard.target for shard in shards}
-    if others := sorted(set(map(str, walk(Path(os.path.abspath(folder))))) - targets):
-        log.warning(f"{folder} also holds files that are no part of this job: {listing(others, 3)}")
-
-
-def clear_leftovers(shards: Sequence[OutputShard]) -> None:
-    remove_leftovers(p for s in shards for p in (s.target, s.receipt, s.scores, f"{s.scores}.json"))
 
 
 def _root(path: str, sources: Sequence[Input]) -> str:

@@ -72,7 +72,9 @@ cdef bint is_formula(const uint8_t* at, const uint8_t* end) noexcept nogil:
     return at < end
 
 
-cdef uint8_t* csv_cell(const uint8_t* at, const uint8_t* end, uint8_t* out) noexcept nogil:
+cdef uint8_t* csv_cell(
+    const uint8_t* at, const uint8_t* end, bint formula_guard, uint8_t* out
+) noexcept nogil:
     cdef int64_t i
     cdef uint8_t quoted = 0, byte
     for i in range(end - at):
@@ -82,7 +84,7 @@ cdef uint8_t* csv_cell(const uint8_t* at, const uint8_t* end, uint8_t* out) noex
     out[0] = c'"'
     out += quoted
     out[0] = c"'"
-    out += is_formula(at, end)
+    out += formula_guard and is_formula(at, end)
     if not quoted:
         memcpy(out, at, end - at)
         return out + (end - at)
@@ -98,7 +100,10 @@ def room(int64_t n_bytes, int64_t n_texts):
     return 6 * n_bytes + 3 * n_texts + 1
 
 
-def quote(const int64_t[::1] offsets, const uint8_t[::1] data, bint json, uint8_t[::1] out):
+def quote(
+    const int64_t[::1] offsets, const uint8_t[::1] data, bint json, bint formula_guard,
+    uint8_t[::1] out,
+):
     """Fills `out` with the texts as JSON strings, or else CSV cells, and returns their offsets."""
     cdef int64_t row, n = len(offsets) - 1
     if len(out) < room(offsets[n] - offsets[0], n):
@@ -113,6 +118,6 @@ def quote(const int64_t[::1] offsets, const uint8_t[::1] data, bint json, uint8_
             if json:
                 at = json_string(text + offsets[row], text + offsets[row + 1], at)
             else:
-                at = csv_cell(text + offsets[row], text + offsets[row + 1], at)
+                at = csv_cell(text + offsets[row], text + offsets[row + 1], formula_guard, at)
             bound[row + 1] = at - start
     return bounds

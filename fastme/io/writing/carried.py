@@ -53,7 +53,7 @@ class Carrier:
                 yield partial(carry, parse)
         if not found:
             schema = pa.schema({name: source.types.get(name, pa.string()) for name in names})
-            yield partial(carry, schema.empty_table)
+            yield partial(carry, partial(pa.Table.from_batches, [], schema))
 
     def _lines(self, text: list[str], keep: list[str], added: list[str]) -> Batches:
         """From JSON Lines to JSON Lines. Only the text is parsed; the rest is copied as bytes."""

@@ -10,10 +10,11 @@ from decimal import Decimal
 from typing import IO, Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fastme.io.reading.excel import require
 from fastme.io.source import as_text
-from fastme.io.writing.text_writer import NOT_TEXT
+from fastme.io.writing.text_writer import each_column, spelled
 
 _MAX_ROWS, _MAX_COLUMNS, _MAX_CELL = 1_048_576, 16_384, 32_767
 _TIME_FORMATS = {
@@ -52,16 +53,11 @@ class _Sheet:
             )
         if not self.row:
             self._add_row(table.column_names)
-        for values in zip(*(column.to_pylist() for column in table.columns), strict=True):
+        for values in zip(*each_column(_values, table), strict=True):
             self._add_row(values)
 
     def _add_row(self, values: Sequence[Any]) -> None:
         for column, value in enumerate(values):
-            if isinstance(value, bytes):
-                try:
-                    value = value.decode()
-                except UnicodeDecodeError:
-                    raise ValueError(NOT_TEXT) from None
             if _is_exact_number(value) or value is None:
                 self.sheet.write(self.row, column, value)
             elif style := self._time_style(value):
@@ -78,6 +74,22 @@ class _Sheet:
         if getattr(value, "tzinfo", None) or getattr(value, "year", 1900) < 1900:
             return None
         return next((style for kind, style in self.styles.items() if isinstance(value, kind)), None)
+
+
+def _values(column: pa.Array) -> list[Any]:
+    """As Python's numbers and times where those are exact, and otherwise as text."""
+    kind = column.type
+    if getattr(kind, "unit", None) == "ns":
+        zone = getattr(kind, "tz", None)
+        coarse = {"timestamp": pa.timestamp("us", zone), "time64": pa.time64("us")}
+        rounded = column.cast(
+            coarse.get(str(kind).partition("[")[0], pa.duration("us")), safe=False
+        )
+        parts = pc.equal(rounded.cast(kind), column), rounded, spelled(column)
+        triples = zip(*(part.to_pylist() for part in parts), strict=True)
+        return [value if exact else text for exact, value, text in triples]
+    native = pa.types.is_primitive(kind) or pa.types.is_decimal(kind) or pa.types.is_union(kind)
+    return (column if native or kind == pa.bool8() else spelled(column)).to_pylist()
 
 
 def _is_exact_number(value: Any) -> bool:

@@ -18,31 +18,25 @@ def parquet_writer(file: IO[bytes], codec: str) -> Iterator[Callable[[pa.Table],
 
     def write_group(last: bool = False) -> None:
         nonlocal writer, size
-        try:
-            group = pa.concat_tables(held, promote_options="permissive")
-            if writer is None:
-                schema = pa.schema(
-                    f.with_type(pa.string()) if f.type == pa.null() and not last else f
-                    for f in group.schema
+        known = writer.schema if writer else None
+        names = held[0].column_names
+        group = pa.table([_column(name, held, known) for name in names], names)
+        if writer is None:
+            schema = pa.schema(
+                f.with_type(pa.string()) if f.type == pa.null() and not last else f
+                for f in group.schema
+            )
+            repeating = [f.name for f in schema if not pa.types.is_floating(f.type)]
+            writer = stack.enter_context(
+                pyarrow.parquet.ParquetWriter(
+                    file,
+                    schema,
+                    compression=codec,
+                    use_dictionary=repeating,
+                    write_page_checksum=True,
                 )
-                repeating = [f.name for f in schema if not pa.types.is_floating(f.type)]
-                writer = stack.enter_context(
-                    pyarrow.parquet.ParquetWriter(
-                        file,
-                        schema,
-                        compression=codec,
-                        use_dictionary=repeating,
-                        write_page_checksum=True,
-                    )
-                )
-            # A cast alone would drop an object's new fields, and turn numbers into text.
-            widened = pa.unify_schemas([writer.schema, group.schema], promote_options="permissive")
-            for found, known in zip(widened, writer.schema, strict=True):
-                if found.type != known.type:
-                    raise pa.ArrowInvalid(f"{known.name!r} was {known.type}, and is {found.type}")
-            writer.write_table(group.cast(writer.schema))
-        except pa.ArrowException as error:
-            raise ValueError(f"a kept column does not fit Parquet ({error}); write JSONL") from None
+            )
+        writer.write_table(group.cast(writer.schema))
         held.clear()
         size = 0
 
@@ -57,6 +51,23 @@ def parquet_writer(file: IO[bytes], codec: str) -> Iterator[Callable[[pa.Table],
         yield add
         if held:
             write_group(last=True)
+
+
+def _column(name: str, tables: list[pa.Table], known: pa.Schema | None) -> pa.ChunkedArray:
+    """In one type that holds every value, which after the first row group is the `known` one."""
+    pieces = [table.select([name]) for table in tables]
+    if known:
+        pieces.insert(0, pa.Table.from_batches([], pa.schema([known.field(name)])))
+    try:
+        # A cast alone would drop an object's new fields, and turn numbers into text.
+        column = pa.concat_tables(pieces, promote_options="permissive")[0]
+        if known and column.type != known.field(name).type:
+            raise pa.ArrowInvalid(f"it was {known.field(name).type}, and is {column.type}")
+    except pa.ArrowException as error:
+        raise ValueError(
+            f"the column {name!r} does not fit Parquet ({error}); write JSONL"
+        ) from None
+    return column
 
 
 def codec_of(path: str) -> str:

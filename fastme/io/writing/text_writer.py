@@ -1,7 +1,9 @@
 """Tables as JSON Lines, CSV and TSV, assembled a column at a time with the GIL released."""
 
-from collections.abc import Iterable, Sequence
-from typing import TypeAlias
+from collections.abc import Callable, Iterable, Sequence
+from datetime import timedelta
+from functools import partial
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -13,20 +15,65 @@ from fastme.io.writing import _quote
 
 JSON = pa.json_(pa.large_string())  # values that are JSON already, written as they stand
 RECORD = "\0record"  # names a first column of unclosed JSON objects, which the others continue
-NOT_TEXT = "a kept column holds bytes that are not text; write Parquet, or leave it out"
 Fragment: TypeAlias = str | pa.Array
+T = TypeVar("T")
+
+
+def each_column(convert: Callable[[pa.Array], T], table: pa.Table) -> list[T]:
+    """An error names its column."""
+    converted = []
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        try:
+            converted.append(convert(column.combine_chunks()))
+        except (ValueError, OverflowError, pa.ArrowNotImplementedError) as error:
+            raise ValueError(
+                f"the column {name!r} does not fit this format ({error}); "
+                "write Parquet, or leave it out"
+            ) from None
+    return converted
 
 
 def json_lines(table: pa.Table) -> pa.Buffer:
-    names, columns = table.column_names, [column.combine_chunks() for column in table.columns]
-    if names[0] == RECORD:
-        return _lines([columns[0], *_members(names[1:], columns[1:]), "}"])
-    return _lines(["{", *_members(names, columns), "}"])
+    start: Fragment = "{"
+    if table.column_names[0] == RECORD:
+        start, table = table[0].combine_chunks(), table.remove_column(0)
+    return _lines([start, *_members(table.column_names, each_column(_json, table)), "}"])
 
 
-def delimited_lines(table: pa.Table, separator: str) -> pa.Buffer:
-    cells = [_cells(column.combine_chunks()) for column in table.columns]
+def delimited_lines(table: pa.Table, separator: str, formula_guard: bool) -> pa.Buffer:
+    cells = each_column(partial(_cells, formula_guard=formula_guard), table)
     return _lines([piece for column in cells for piece in (separator, column)][1:])
+
+
+def spelled(column: pa.Array) -> pa.Array:
+    """Any column as text, with every digit. Lists, objects and tensors become JSON."""
+    kind = column.type
+    if kind == pa.uuid():
+        column = pa.array([value and str(value) for value in column.to_pylist()], pa.string())
+    elif isinstance(kind, pa.BaseExtensionType):
+        return spelled(column.storage)
+    elif pa.types.is_nested(kind):
+        return pc.if_else(column.is_valid(), _json(column), None)
+    elif kind == pa.duration("ns"):
+        column = pa.array(map(_duration, column.cast(pa.int64()).to_pylist()), pa.string())
+    try:
+        text = strings(column)
+    except pa.ArrowInvalid:
+        if pa.types.is_temporal(kind):
+            raise
+        raise ValueError("it holds bytes that are not text") from None
+    if pa.types.is_temporal(kind) and pc.starts_with(text, "<").true_count:  # Arrow's placeholder
+        raise ValueError("it holds a time that is out of range")
+    return text
+
+
+def _duration(nanoseconds: int | None) -> str | None:
+    """As Python spells one, which itself stops at microseconds."""
+    if nanoseconds is None:
+        return None
+    seconds, fraction = divmod(nanoseconds, 10**9)
+    digits = f".{fraction:09}".removesuffix("000") if fraction else ""
+    return f"{timedelta(seconds=seconds)}{digits}"
 
 
 def _buffers(text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
@@ -48,26 +95,21 @@ def _lines(pieces: Sequence[Fragment]) -> pa.Buffer:
     return lines.buffers()[2][: _buffers(lines)[0][-1]]
 
 
-def _quoted(column: pa.Array, json: bool) -> pa.Array:
+def _quoted(column: pa.Array, json: bool, formula_guard: bool = False) -> pa.Array:
     """A null gives what empty text does."""
-    if column.type == pa.uuid():
-        column = pa.array([value and str(value) for value in column.to_pylist()], pa.string())
-    try:
-        text = strings(column).fill_null("")
-    except pa.ArrowInvalid:
-        raise ValueError(NOT_TEXT) from None
+    text = spelled(column).fill_null("")
     if not len(text):
         return text
     offsets, data = _buffers(text)
     out = pa.allocate_buffer(_quote.room(offsets[-1] - offsets[0], len(text)))
-    bounds = _quote.quote(offsets, data, json, np.frombuffer(out, np.uint8))
+    bounds = _quote.quote(offsets, data, json, formula_guard, np.frombuffer(out, np.uint8))
     return pa.LargeStringArray.from_buffers(len(text), pa.py_buffer(bounds), out)
 
 
-def _members(names: Iterable[str], columns: Iterable[pa.Array]) -> list[Fragment]:
+def _members(names: Iterable[str], values: Iterable[pa.Array]) -> list[Fragment]:
     pieces: list[Fragment] = []
-    for name, column in zip(names, columns, strict=True):
-        pieces += [f"{', ' if pieces else ''}{to_json(name)}: ", _json(column)]
+    for name, text in zip(names, values, strict=True):
+        pieces += [f"{', ' if pieces else ''}{to_json(name)}: ", text]
     return pieces
 
 
@@ -79,6 +121,8 @@ def _json(column: pa.Array) -> pa.Array:
     kind = column.type
     if kind == JSON:
         text = column.storage
+    elif isinstance(kind, pa.BaseExtensionType) and pa.types.is_nested(kind.storage_type):
+        text = _json(column.storage)
     elif pa.types.is_dictionary(kind):
         text = _json(column.dictionary_decode())
     elif pa.types.is_float16(kind):
@@ -92,7 +136,7 @@ def _json(column: pa.Array) -> pa.Array:
     elif _is_number(kind) or pa.types.is_boolean(kind):
         text = strings(column)
     elif pa.types.is_struct(kind):
-        members = _members([field.name for field in kind], column.flatten())
+        members = _members([field.name for field in kind], map(_json, column.flatten()))
         text = join("{", *members, pa.repeat(pa.scalar("}", pa.large_string()), len(column)))
     elif pa.types.is_map(kind):
         column = column.cast(pa.list_(pa.struct([kind.key_field, kind.item_field])))
@@ -114,9 +158,7 @@ def _joined(lists: pa.Array, items: pa.Array) -> pa.Array:
     return pc.binary_join(pa.LargeListArray.from_arrays(offsets.astype(np.int64), items), separator)
 
 
-def _cells(column: pa.Array) -> pa.Array:
+def _cells(column: pa.Array, formula_guard: bool) -> pa.Array:
     if _is_number(column.type):
         return strings(column).fill_null("")
-    if pa.types.is_nested(column.type):
-        column = pc.if_else(column.is_valid(), _json(column), None)
-    return _quoted(column, False)
+    return _quoted(column, False, formula_guard)

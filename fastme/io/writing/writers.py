@@ -25,6 +25,7 @@ class Encoded(NamedTuple):
 class Output(NamedTuple):
     format: str = "jsonl"
     compression: str = ""  # an ending such as ".gz", or for Parquet the name of a codec
+    formula_guard: bool = True  # in CSV and TSV, an apostrophe before what a spreadsheet would run
 
     @property
     def flat(self) -> bool:
@@ -37,7 +38,8 @@ class Output(NamedTuple):
         if self.format == "jsonl":
             lines = json_lines(table)
         else:
-            lines = delimited_lines(table, "\t" if self.format == "tsv" else ",")
+            separator = "\t" if self.format == "tsv" else ","
+            lines = delimited_lines(table, separator, self.formula_guard)
         body = compress(lines, self.compression) if self.compression else lines
         return Encoded(table.column_names, body, len(body), len(table))
 
