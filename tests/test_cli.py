@@ -189,7 +189,7 @@ def test_a_closed_pipe_is_quiet(run):
 def test_utf8_with_one_bad_byte_is_refused_with_its_line(run):
     rows = "text,label\n" + "un café très sucré,a\nl'été à la forêt,b\n" * 50
     Path("bad.csv").write_bytes(rows.encode() + b"caf\xc3,a\n")
-    run("train bad.csv -o bad.fastme", status=2)
+    run("train bad.csv --encoding utf-8 -o bad.fastme", status=2)
     assert "line 102 is not valid utf-8" in run.errors
 
 

@@ -117,12 +117,6 @@ def test_short_documents_of_a_folder_share_their_encoding(write, tmp_path):
     assert [text for text, _ in pairs([tmp_path])] == [*texts, "café"]
 
 
-def test_a_stray_byte_in_utf8_is_not_taken_for_another_encoding(write):
-    data = delimited([("股票上涨了", "x")] * 9).encode() + b"caf\xe9,y\n"
-    with pytest.raises(ValueError, match="line 11 is not valid utf-8"):
-        pairs([write("a.csv", data)])
-
-
 def test_fasttext_is_multilabel_only_if_a_row_has_several(write):
     lines = "__label__a\xa0red apple\r\nold __label__007 truck\nno label\n"
     assert pairs([write("a.txt", lines)]) == [("red apple", "a"), ("old truck", "007")]

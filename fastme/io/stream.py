@@ -114,12 +114,6 @@ def check_row_size(size: int, block: Block) -> None:
 
 def detect_encoding(data: bytes) -> str:
     """Name the encoding of a file that starts with `data`."""
-    data = data[:_SAMPLE_BYTES]
-    # Text that is UTF-8 but for a stray byte fits some single-byte encoding too, as nonsense.
-    text = data.decode(errors="replace")
-    wide = len(text) - len(text.encode("ascii", "ignore"))
-    if b"\0" not in data and b"\x1b$" not in data and wide >= 4 * text.count("\ufffd"):
-        return "utf-8"
     import chardet
 
     name = chardet.detect(data, max_bytes=_SAMPLE_BYTES, exclude_encodings=["utf-7"])["encoding"]
