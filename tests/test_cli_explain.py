@@ -8,6 +8,7 @@ import pytest
 
 import fastme
 from fastme.cli import main
+from fastme.execution import budget
 from tests.test_saved_models import FILES
 
 NASTY = "\x1b]0;x\x07\x9b2J\u202e"
@@ -40,6 +41,12 @@ def test_a_text_a_file_and_standard_input(run, monkeypatch):
     )
     piped = parsed(run("explain", "toy.fastme", "--json"))
     assert piped[0] == expected and [row["known"] for row in piped] == [True, False, True]
+
+
+def test_a_row_too_long_for_the_memory_is_refused(run, monkeypatch):
+    monkeypatch.setattr(budget, "usual_memory", lambda: 25_000)
+    Path("a.txt").write_text("red apple\n" * 999 + "pear " * 999)
+    assert "row 1000 has 4,995 characters" in run("explain", "toy.fastme", "a.txt", status=2)
 
 
 def test_the_printed_figures_add_up(run):

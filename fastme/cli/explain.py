@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from fastme.scoring.job import ScoringJob
 
 USUAL_TERMS = 10
+BYTES_A_CHARACTER = 250  # to explain one row, as measured on the default model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -57,11 +58,23 @@ def run(args: argparse.Namespace) -> None:
                 print(json.dumps(own) if args.json else format_top_terms(own, names))
         return
     for i, row in enumerate(_rows(job, args)):
+        _check_memory(i, row)
         found = explain(model, row if len(row) > 1 else row[0] or "", label)
         if args.json:
             print(json.dumps(found | {"terms": found["terms"][: args.terms]}))
         else:
             print("\n" * (i > 0) + format_explanation(found, row, names, shown))
+
+
+def _check_memory(index: int, row: tuple[str | None, ...]) -> None:
+    from fastme.execution import budget
+
+    size, most = sum(len(text or "") for text in row), budget.usual_memory() // BYTES_A_CHARACTER
+    if size > most:
+        raise ValueError(
+            f"row {index + 1} has {size:,} characters, and half of the memory here explains at "
+            f"most {most:,}; split it"
+        )
 
 
 def _names_a_file(argument: str) -> bool:
