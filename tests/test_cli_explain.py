@@ -45,8 +45,8 @@ def test_a_text_a_file_and_standard_input(run, monkeypatch):
 
 def test_a_row_too_long_for_the_memory_is_refused(run, monkeypatch):
     monkeypatch.setattr(budget, "usual_memory", lambda: 25_000)
-    Path("a.txt").write_text("red apple\n" * 999 + "pear " * 999)
-    assert "row 1000 has 4,995 characters" in run("explain", "toy.fastme", "a.txt", status=2)
+    Path("a.txt").write_text("red apple\n" * 9 + "pear " * 999)
+    assert "row 10 has 4,995 characters" in run("explain", "toy.fastme", "a.txt", status=2)
 
 
 def test_the_printed_figures_add_up(run):

@@ -191,9 +191,10 @@ def test_cells_of_a_workbook_keep_their_types(clf):
 
 
 def test_parquet_columns_keep_their_types(clf):
+    views = int(pa.__version__.split(".")[0]) >= 21  # before that, Parquet could not hold them
     table = pa.table(
         {
-            "text": pa.array(TEXTS, pa.string_view()),
+            "text": pa.array(TEXTS, pa.string_view() if views else pa.string()),
             "bytes": [b"\xff", b"", None, b"a"],
             "time": pa.array(range(4), pa.timestamp("ns", "UTC")),
             "map": pa.array([{1: 2.5}, None, {}, {}], pa.map_(pa.int8(), pa.float32())),

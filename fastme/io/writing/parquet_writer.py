@@ -43,7 +43,7 @@ def parquet_writer(file: IO[bytes], codec: str) -> Iterator[Callable[[pa.Table],
     def add(table: pa.Table) -> None:
         nonlocal size
         held.append(table)
-        size += table.nbytes
+        size += table.get_total_buffer_size()  # older Arrows have no `nbytes` for string views
         if size >= GROUP_BYTES:
             write_group()
 

@@ -34,7 +34,7 @@ class Output(NamedTuple):
 
     def encode(self, table: pa.Table) -> Encoded:
         if self.format not in TEXT_FORMATS:
-            return Encoded(table.column_names, table, table.nbytes, len(table))
+            return Encoded(table.column_names, table, table.get_total_buffer_size(), len(table))
         if self.format == "jsonl":
             lines = json_lines(table)
         else:
