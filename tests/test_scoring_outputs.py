@@ -194,7 +194,7 @@ def test_a_containers_cpu_quota_counts(large_host, tmp_path, monkeypatch, groups
         assert pipeline.threads == min(64, 2 * cores)
 
 
-@pytest.mark.parametrize(("memory", "count"), [(10**8, 1), (10**9, 8), (10**12, 64)])
+@pytest.mark.parametrize(("memory", "count"), [(10**8, 1), (10**9, 4), (10**12, 64)])
 def test_scoring_takes_no_more_threads_than_memory_allows(large_host, monkeypatch, memory, count):
     monkeypatch.setattr(budget, "usual_memory", lambda: memory)
     with Pipeline(None) as pipeline:

@@ -12,7 +12,7 @@ from fastme.execution.threads import Workers, thread_count
 T = TypeVar("T")
 R = TypeVar("R")
 _SPELL = 0.1  # seconds; waits are short, so that Ctrl-C and another stream's error end them
-THREAD_BYTES = 100_000_000  # two batches under way, an open input, and its results held back
+THREAD_BYTES = 200_000_000  # two batches under way, an open input, and its results held back
 
 
 def usable_threads(threads: int | None) -> int:
