@@ -191,9 +191,10 @@ def test_cells_of_a_workbook_keep_their_types(clf):
 
 
 def test_parquet_columns_keep_their_types(clf):
+    views = int(pa.__version__.split(".")[0]) >= 21  # before that, Parquet could not hold them
     table = pa.table(
         {
-            "text": pa.array(TEXTS, pa.string_view()),
+            "text": pa.array(TEXTS, pa.string_view() if views else pa.string()),
             "bytes": [b"\xff", b"", None, b"a"],
             "time": pa.array(range(4), pa.timestamp("ns", "UTC")),
             "map": pa.array([{1: 2.5}, None, {}, {}], pa.map_(pa.int8(), pa.float32())),
@@ -328,7 +329,11 @@ def test_saturated_probabilities_do_not_tie(clf):
 
 def test_another_share_reuses_the_scores(clf, corpus):
     def stamps():
-        return [path.stat().st_mtime_ns for path in Path("out").rglob("*.scores")]
+        return [
+            path.stat().st_mtime_ns
+            for path in Path(".out.fastme-scores").rglob("*")
+            if path.is_file()
+        ]
 
     predict_files(clf, "in", "out/", score="fruit", top="10%")
     before = stamps()
