@@ -2,6 +2,7 @@
 
 import io
 import json
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -47,6 +48,17 @@ def test_a_row_too_long_for_the_memory_is_refused(run, monkeypatch):
     monkeypatch.setattr(budget, "usual_memory", lambda: 25_000)
     Path("a.txt").write_text("red apple\n" * 9 + "pear " * 999)
     assert "row 10 has 4,995 characters" in run("explain", "toy.fastme", "a.txt", status=2)
+
+
+def test_a_long_row_takes_little_memory(run):
+    Path("a.txt").write_text(text := "a red apple, and an old truck " * 35_000)
+    tracemalloc.start()
+    try:
+        assert "more)" in run("explain", "toy.fastme", "a.txt", "-n", 1)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 60 * len(text)
 
 
 def test_the_printed_figures_add_up(run):

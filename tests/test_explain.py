@@ -4,6 +4,7 @@ import json
 import math
 from functools import cache
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -129,7 +130,25 @@ def test_pieces_give_the_scanners_tokens(text, plain):
 def test_each_word_is_its_own_piece():
     text = "Don’t,co\u00adop 足球ok ❤\ufe0fकिताबें"
     expected = ["Don", "’", "t", ",", "co\u00adop", "足", "球", "ok", "❤\ufe0f", "किताबें"]
-    assert Located.read(text, Tokenizer()).spellings == expected
+    located = Located.read(text, Tokenizer())
+    assert [text[a:b] for a, b in zip(located.starts, located.ends, strict=True)] == expected
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(st.lists(st.sampled_from([*TRICKY, *TEXTS[:9]])).map("".join), st.integers(1, 9))
+def test_a_row_is_explained_alike_in_blocks_of_any_size(text, size):
+    classifier = fitted("default")
+    whole = classifier.explain(text)
+    with (
+        mock.patch("fastme.models.explain.spans.WINDOW", size),
+        mock.patch("fastme.models.explain.credits.BLOCK_PLACES", size),
+        mock.patch("fastme.models.explain.row.BLOCK_PLACES", size),
+    ):
+        found = classifier.explain(text)
+    expected = {(t["text"], str(t["spans"])): t["contribution"] for t in whole["terms"]}
+    assert {
+        (t["text"], str(t["spans"])): t["contribution"] for t in found["terms"]
+    } == pytest.approx(expected)
 
 
 def test_own_tokenizers():

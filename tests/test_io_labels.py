@@ -87,9 +87,10 @@ def test_literals(cell, labels):
 
 @pytest.mark.parametrize("cells", [SCORES, [{"choices": it} for it in SETS]])
 def test_objects_in_json_and_parquet(cells):
-    assert labels_of(lines({"cats": cell} for cell in cells)) == SETS
+    sets = list(map(set, SETS))  # older Arrows sort an object's fields
+    assert list(map(set, labels_of(lines({"cats": cell} for cell in cells)))) == sets
     pyarrow.parquet.write_table(pa.table({"text": TEXTS, "label": cells}), "a.parquet")
-    assert labels_of("a.parquet") == SETS
+    assert list(map(set, labels_of("a.parquet"))) == sets
 
 
 def test_a_parquet_map():

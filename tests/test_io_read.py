@@ -109,8 +109,8 @@ def test_folder_a_class(write, tmp_path):
     assert pairs([tmp_path]) == [("red\napple", "fruit"), ("old truck", "车")]
 
 
-def test_short_documents_of_a_folder_share_their_encoding(write, tmp_path):
-    texts = ["足球", "今天下午的足球比赛非常精彩，我们的球队最后赢得了冠军。" * 3, "篮球"]
+def test_each_document_of_a_folder_has_its_own_encoding(write, tmp_path):
+    texts = ["今天下午的足球比赛非常精彩，我们的球队最后赢得了冠军。" * 3]
     for number, text in enumerate(texts):
         write(f"sport/{number}.txt", text.encode("gbk"))
     write("sport/9.txt", "café")

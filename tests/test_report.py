@@ -37,6 +37,7 @@ def test_text_and_labels_stay_text(tmp_path, multilabel):
     page = Page(result, tmp_path / "page.html", title=ODD)
     assert not {"script", "img", "link"} & set(page.tags)
     assert "src" not in page.attributes
+    assert page.tags[0] == "html"
     assert f"{ODD}topic0" in page.text
     assert "\0" not in page.text
     result.save_review(tmp_path / "rows.xlsx")

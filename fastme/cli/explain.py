@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from fastme.scoring.job import ScoringJob
 
 USUAL_TERMS = 10
-BYTES_A_CHARACTER = 250  # to explain one row, as measured on the default model
+# For each character of the row being explained, as measured on the default model.
+BYTES_FOR_SOME_TERMS, BYTES_FOR_ALL_TERMS = 40, 250
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,18 +59,19 @@ def run(args: argparse.Namespace) -> None:
                 print(json.dumps(own) if args.json else format_top_terms(own, names))
         return
     for i, row in enumerate(_rows(job, args)):
-        _check_memory(i, row)
-        found = explain(model, row if len(row) > 1 else row[0] or "", label)
+        most = args.terms if args.json else shown
+        _check_memory(i, row, BYTES_FOR_SOME_TERMS if most else BYTES_FOR_ALL_TERMS)
+        found = explain(model, row if len(row) > 1 else row[0] or "", label, most)
         if args.json:
-            print(json.dumps(found | {"terms": found["terms"][: args.terms]}))
+            print(json.dumps({key: value for key, value in found.items() if key != "others"}))
         else:
-            print("\n" * (i > 0) + format_explanation(found, row, names, shown))
+            print("\n" * (i > 0) + format_explanation(found, row, names))
 
 
-def _check_memory(index: int, row: tuple[str | None, ...]) -> None:
+def _check_memory(index: int, row: tuple[str | None, ...], cost: int) -> None:
     from fastme.execution import budget
 
-    size, most = sum(len(text or "") for text in row), budget.usual_memory() // BYTES_A_CHARACTER
+    size, most = sum(len(text or "") for text in row), budget.usual_memory() // cost
     if size > most:
         raise ValueError(
             f"row {index + 1} has {size:,} characters, and half of the memory here explains at "

@@ -21,7 +21,7 @@ def _term(term: dict[str, Any], fields: Sequence[str]) -> str:
 
 
 def format_explanation(
-    found: dict[str, Any], row: Sequence[str | None], fields: Sequence[str], most: int
+    found: dict[str, Any], row: Sequence[str | None], fields: Sequence[str]
 ) -> str:
     """The row, the decision, and a sum that ends in the score."""
     lines = [_short(text or "", LONGEST_TEXT) for text in row]
@@ -31,11 +31,10 @@ def format_explanation(
     if found["against"] is not None:
         decision += f", against {found['against']}"
     lines.append(printable(decision) + ("" if found["known"] else " (no known word)"))
-    shown, rest = found["terms"][:most], found["terms"][most:]
-    shown.sort(key=lambda term: -term["contribution"])
+    shown = sorted(found["terms"], key=lambda term: -term["contribution"])
     parts = [(term["contribution"], _term(term, fields)) for term in shown]
-    if rest:
-        parts.append((math.fsum(term["contribution"] for term in rest), f"({len(rest):,} more)"))
+    if len(rest := found["others"]):
+        parts.append((math.fsum(rest), f"({len(rest):,} more)"))
     parts += [(found["bias"], "(bias)"), (found["score"], "(score, in log odds)")]
     return "\n".join(lines + [f"{amount:+9.3f}  {name}" for amount, name in parts])
 

@@ -1,20 +1,17 @@
 """HTML in which every string is text, unless it was built here."""
 
 from collections.abc import Iterable, Sequence
-from html import escape
 from typing import Any
+
+from markupsafe import Markup, escape
 
 from fastme.evaluation.table import printable
 
 _EXCERPT = 420  # characters
 
 
-class Markup(str):
-    """Finished HTML."""
-
-
 def join(children: Iterable[Any]) -> Markup:
-    return Markup("".join(c if isinstance(c, Markup) else escape(str(c)) for c in children))
+    return Markup().join(children)
 
 
 def tag(element: str, *children: Any, **attributes: Any) -> Markup:
@@ -22,7 +19,7 @@ def tag(element: str, *children: Any, **attributes: Any) -> Markup:
     element, *classes = element.split(".")
     attributes["class"] = " ".join(classes) or None
     written = "".join(
-        f' {key.replace("_", "-")}="{escape(str(value))}"'
+        f' {key.replace("_", "-")}="{escape(value)}"'
         for key, value in attributes.items()
         if value is not None
     )
@@ -36,7 +33,7 @@ def short(value: Any, most: int = 120) -> str:
 
 def name(label: Any) -> Markup:
     """A label that can wrap after its underscores, and cannot reorder its neighbours."""
-    return tag("bdi", Markup(escape(short(label)).replace("_", "_<wbr>")))
+    return tag("bdi", Markup("_<wbr>").join(short(label).split("_")))
 
 
 def table(header: Sequence[str], rows: Iterable[Any], words: int = 1, kind: str = "") -> Markup:

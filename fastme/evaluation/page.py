@@ -58,7 +58,8 @@ def render(result: Findings, precision: float, title: str) -> str:
     body = (tag("section", tag("h2", n), part, id=anchors[n]) for n, part in sections.items())
     style = Markup(files(__package__).joinpath("page.css").read_text("utf-8"))
     main = tag("main", header, _tiles(summary), *body)
-    return _HEAD + join([tag("title", short(title)), tag("style", style), main]) + "</html>\n"
+    content = join([tag("title", short(title)), tag("style", style), main])
+    return f"{_HEAD}{content}</html>\n"
 
 
 def _tiles(summary: dict[str, Any]) -> Markup:

@@ -1,13 +1,12 @@
 """Reading workbooks, which needs the `excel` extra."""
 
 import importlib
-import zipfile
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import IO, Any
 
 import pyarrow as pa
 
+from fastme.io import workbook
 from fastme.io.reading.header import SAMPLE_ROWS, find_header
 from fastme.io.source import (
     Pending,
@@ -20,7 +19,6 @@ from fastme.io.source import (
     slices,
     to_column,
 )
-from fastme.io.stream import check_whole_size
 
 
 def require(module: str) -> Any:
@@ -33,9 +31,7 @@ def require(module: str) -> Any:
 def open_workbook(name: str, stream: IO[bytes], options: ReadOptions) -> Source:
     """Read the sheet asked for, or else the only one that looks like the data."""
     calamine = require("python_calamine")
-    with suppress(zipfile.BadZipFile), zipfile.ZipFile(stream) as archive:
-        check_whole_size(sum(member.file_size for member in archive.infolist()))
-    stream.seek(0)
+    stream = workbook.checked(stream)
     try:
         book = calamine.CalamineWorkbook.from_filelike(stream)
         loaded = {
@@ -65,7 +61,9 @@ def open_workbook(name: str, stream: IO[bytes], options: ReadOptions) -> Source:
 
     def cells(column: str) -> list[Any]:
         place = header.names.index(column) - margin
-        return [None if place < 0 or row[place] == "" else row[place] for row in rows]
+        found = [None if place < 0 or row[place] == "" else row[place] for row in rows]
+        workbook.refuse_uncalculated(column, found)
+        return found
 
     def batches(names: Sequence[str], span: range | None = None) -> Iterator[Pending]:
         header.announce(name)

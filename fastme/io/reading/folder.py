@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -28,11 +27,11 @@ def open_folder(name: str, path: str, options: ReadOptions) -> Source:
     def table(group: Sequence[Path], names: Sequence[str]) -> pa.Table:
         rows: list[dict[str, Any]] = []
         encodings: Counter[str] = Counter()
-        for _, siblings in groupby(group, lambda file: file.parent):
-            contents = {file.relative_to(root): _content(root, file) for file in siblings}
-            for file, encoding in _encodings(contents, options.encoding).items():
-                rows.append(_document(file, contents[file], encoding))
-                encodings[encoding] += 1
+        for file in group:
+            data = _content(root, file)
+            encoding = options.encoding or stream.detect_encoding(data)
+            rows.append(_document(file.relative_to(root), data, encoding))
+            encodings[encoding] += 1
         if not options.encoding and any(not found.startswith("utf") for found in encodings):
             tally = ", ".join(f"{count} as {found}" for found, count in encodings.most_common())
             log.info(f"{name}: read files {tally}; --encoding overrides this")
@@ -75,15 +74,6 @@ def _content(root: Path, file: Path) -> bytes:
         data = stream.read(stream.open_binary(str(file), stack)[0], stream.MAX_ROW_BYTES + 1)
         stream.check_row_size(len(data), stream.Block(memoryview(b"")))
     return data
-
-
-def _encodings(contents: dict[Path, bytes], named: str | None) -> dict[Path, str]:
-    """One short file says little, so those of a folder that are not Unicode are judged together."""
-    found = {file: named or stream.detect_encoding(data) for file, data in contents.items()}
-    if not named and (legacy := [file for file in found if not found[file].startswith("utf")]):
-        together = stream.detect_encoding(b"\n".join(contents[file] for file in legacy))
-        found |= dict.fromkeys(legacy, together)
-    return found
 
 
 def _document(file: Path, data: bytes, encoding: str) -> dict[str, Any]:

@@ -27,8 +27,10 @@ def open_parallel(name: str, paths: Sequence[str], options: ReadOptions) -> Sour
     columns = {str(number): path for number, path in enumerate(paths, 1)}
 
     def table(lines: dict[str, pa.Array], names: Sequence[str]) -> pa.Table:
-        found = {path: pc.if_else(pc.equal(it, ""), None, it) for path, it in lines.items()}
-        found[ABSENT] = pa.nulls(len(lines[files[0]]), pa.string())
+        # An array, since older Arrows misplace a slice's text beside a null scalar.
+        nulls = pa.nulls(len(lines[files[0]]), pa.string())
+        found = {path: pc.if_else(pc.equal(it, ""), nulls, it) for path, it in lines.items()}
+        found[ABSENT] = nulls
         return pa.table({name: found[columns[name]] for name in names})
 
     def batches(names: Sequence[str], span: range | None = None) -> Iterator[Pending]:

@@ -31,8 +31,10 @@ def open_parquet(name: str, data: str | pa.Buffer) -> Source:
 
     with stream.intact():
         file = reader()
-    metadata, schema = file.metadata, file.schema_arrow
-    groups = range(metadata.num_row_groups)
+        metadata, schema = file.metadata, file.schema_arrow
+        groups = range(metadata.num_row_groups)
+        if sum(metadata.row_group(index).num_rows for index in groups) != metadata.num_rows:
+            raise ValueError("its counts of rows disagree")
 
     def tables(run: range, names: Sequence[str], rows: int) -> Iterator[pa.Table]:
         for batch in reader(metadata).iter_batches(rows, run, list(names), use_threads=False):
@@ -47,7 +49,7 @@ def open_parquet(name: str, data: str | pa.Buffer) -> Source:
         # The stored size says little about repeated values, which are stored once.
         with stream.intact():
             sample = next(tables(span, names, _SAMPLE_ROWS), None) if span else None
-        least = sample.nbytes // len(sample) if sample else 0
+        least = sample.get_total_buffer_size() // len(sample) if sample else 0
 
         def size(index: int) -> int:
             group = metadata.row_group(index)
@@ -65,7 +67,8 @@ def open_parquet(name: str, data: str | pa.Buffer) -> Source:
         sizes = (metadata.row_group(index).total_byte_size for index in groups)
         return [run for run, _ in _runs(groups, sizes, size)]
 
-    types = {path: column.type for path, column in _with_nested(schema.empty_table()).items()}
+    empty = pa.Table.from_batches([], schema)  # `empty_table` cannot make tensors
+    types = {path: column.type for path, column in _with_nested(empty).items()}
     nested = [path for path in types if path not in schema.names]
     return Source(name, "parquet", schema.names, batches, nested, spans=spans, types=types)
 

@@ -17,7 +17,17 @@ import pyarrow.compute as pc
 import pyarrow.json
 
 from fastme.io.reading.json_paths import Keys, Record, find_rows, lookup, names_in, unnested
-from fastme.io.source import Pending, ReadOptions, Source, listing, log, slices, to_column, to_json
+from fastme.io.source import (
+    Pending,
+    ReadOptions,
+    Source,
+    listing,
+    log,
+    may_be_rounded,
+    slices,
+    to_column,
+    to_json,
+)
 from fastme.io.stream import Block, Text, read_whole
 
 _SAMPLE_RECORDS, _SAMPLE_BYTES = 1000, 1 << 20  # Python parses these, holding the GIL
@@ -119,6 +129,10 @@ def _parse_natively(
         )
         for column in table.columns:
             column.validate(full=True)  # a stray byte or an escaped lone surrogate is not UTF-8
+        if all(it.null_count for it in table.columns) and re.search(rb"\n\s*null", block.data):
+            return None  # older Arrows take such a line for a row
+        if any(map(may_be_rounded, table.columns)):
+            return None
         return pa.table({name: _field(table, keys) for name, keys in wanted.items()})
     except pa.ArrowException:
         return None

@@ -7,7 +7,7 @@ import numpy as np
 from fastme.arrays import blocks
 from fastme.execution.threads import Workers
 from fastme.models.default.model import DefaultModel
-from fastme.models.explain.credits import Credits, occurrences
+from fastme.models.explain.credits import Credits, occurrence_blocks
 from fastme.models.explain.ranking import leading
 from fastme.models.explain.row import Row
 
@@ -26,10 +26,13 @@ def credits(model: DefaultModel, row: Row, contrast: np.ndarray) -> Credits:
     effects = np.concatenate([model.weights.of_terms(columns[s]) @ own for s in parts])
     amounts, found = counts.values[order] * effects, Credits(model.weights.bias[: len(own)] @ own)
     for i, (terms, corpus) in enumerate(zip(model.vocabularies, row.corpora, strict=True)):
-        ids, firsts, lasts = occurrences(terms, corpus)
-        at = np.searchsorted(columns, ids + model.weighting.first_columns[i])
-        shift = row.first_places[i]
-        found.add(firsts + shift, lasts + shift, amounts[at] / np.bincount(at)[at])
+        start, shift = model.weighting.first_columns[i], row.first_places[i]
+        times = np.zeros(len(columns), np.int64)
+        for ids, _, _ in occurrence_blocks(terms, corpus):
+            np.add.at(times, np.searchsorted(columns, ids + start), 1)
+        for ids, firsts, lasts in occurrence_blocks(terms, corpus):
+            at = np.searchsorted(columns, ids + start)
+            found.add(firsts + shift, lasts + shift, amounts[at] / times[at])
     for more in (scorer.credits(row, contrast) for scorer in model.scorers):
         found = Credits(found.bias + more.bias, found.parts + more.parts)
     return found

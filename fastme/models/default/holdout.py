@@ -1,6 +1,5 @@
 """The one loop in which the default model's parts score held-out rows, and are then blended."""
 
-from fastme.features.levels import as_levels
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
@@ -13,6 +12,7 @@ from fastme.data.folds import Folds, design_effect
 from fastme.data.training_set import TrainingSet
 from fastme.features.class_counts import Members
 from fastme.features.class_sums import sum_by_class
+from fastme.features.levels import as_levels
 from fastme.models.default import conflicts
 from fastme.models.default.blend import Prior, class_scores, fit_blend
 from fastme.models.default.cutoffs import calibrate

@@ -21,11 +21,14 @@ from fastme.models.explain.row import Row
 from fastme.models.registry import entry_of
 
 
-def explain(model: TextModel, row: Any, label: Any = None) -> dict[str, Any]:
+def explain(
+    model: TextModel, row: Any, label: Any = None, most: int | None = None
+) -> dict[str, Any]:
     """Splits the log odds of `label`, by default the likeliest, among one row's words and phrases.
 
     "score" is "bias" plus the "contribution" of all "terms", and "probability" is its logistic.
-    "against" is the likeliest other class, or None for a multi-label model.
+    "against" is the likeliest other class, or None for a multi-label model. With `most`, only that
+    many terms are spelled out, and "others" holds the contributions of the rest.
     """
     located = Row.read(row, model)
     logs, known = (answer[0] for answer in model.posterior(located.texts, 1))
@@ -39,16 +42,18 @@ def explain(model: TextModel, row: Any, label: Any = None) -> dict[str, Any]:
         offset, against = -contrast[others] @ log_shares, classes[others[log_shares.argmax()]]
     contrast[chosen] = 1
     credits = entry_of(model.kind).package.credits(model, located, contrast)
-    bias, terms = float(credits.bias + offset), located.terms(*credits.by_place())
+    bias, (firsts, lasts, amounts) = float(credits.bias + offset), credits.by_place()
+    del credits  # as large as those arrays
+    terms, contributions = located.terms(firsts, lasts, amounts, most)
     return {
         "label": classes[chosen],
         "probability": math.exp(logs[chosen]),
         "against": against,
         "known": bool(known),
-        "score": math.fsum([bias, *(term["contribution"] for term in terms)]),
+        "score": math.fsum(np.append(contributions, bias)),
         "bias": bias,
         "terms": terms,
-    }
+    } | ({} if most is None else {"others": contributions[most:]})
 
 
 def top_terms(model: TextModel, n: int = 10) -> list[dict[str, Any]]:

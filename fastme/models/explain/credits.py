@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastme.arrays import Rows, runs
+from fastme.arrays import Rows, blocks, runs
 from fastme.features.counts import Field
 from fastme.features.terms import Terms
 from fastme.text.corpus import Corpus
+
+BLOCK_PLACES = 1 << 16  # of a long row, worked on at a time
 
 
 @dataclass
@@ -20,19 +22,32 @@ class Credits:
     parts: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = field(default_factory=list)
 
     def add(self, firsts: np.ndarray, lasts: np.ndarray, amounts: np.ndarray) -> None:
-        self.parts.append((firsts, lasts, amounts))
+        self.parts.append(_summed(firsts, lasts, amounts))
 
     def times(self, factor: float) -> "Credits":
         return Credits(self.bias * factor, [(a, b, x * factor) for a, b, x in self.parts])
 
     def by_place(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each run once, in the order of the text, unless its total is 0."""
-        nothing = np.empty(0, np.int64)
-        firsts, lasts, amounts = map(np.concatenate, zip((nothing,) * 3, *self.parts, strict=True))
-        keys, run = np.unique(firsts << 32 | lasts, return_inverse=True)
-        totals = np.bincount(run, amounts, len(keys))
-        keys = keys[totals != 0]
-        return keys >> 32, keys & 0xFFFFFFFF, totals[totals != 0]
+        nothing = np.empty(0, np.int32)
+        parts = [_summed(nothing, nothing, nothing), *self.parts]
+        found = []
+        for block in blocks(max(int(part[0].max(initial=0)) for part in parts) + 1, BLOCK_PLACES):
+            bounds = np.array([block.start, block.stop], np.int32)
+            inside = [[it[slice(*p[0].searchsorted(bounds))] for it in p] for p in parts]
+            found.append(_summed(*map(np.concatenate, zip(*inside, strict=True))))
+        firsts, lasts, totals = map(np.concatenate, zip(*found, strict=True))
+        return firsts, lasts, totals
+
+
+def _summed(
+    firsts: np.ndarray, lasts: np.ndarray, amounts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each run once, in order, unless its total is 0."""
+    keys, run = np.unique(firsts.astype(np.int64) << 32 | lasts, return_inverse=True)
+    totals = np.bincount(run, amounts, len(keys))
+    keys = keys[totals != 0]
+    return (keys >> 32).astype(np.int32), keys.astype(np.int32), totals[totals != 0]
 
 
 class Occurrences(NamedTuple):
@@ -52,21 +67,29 @@ def chains(terms: Terms, words: np.ndarray) -> Iterator[np.ndarray]:
 
 
 def occurrences(terms: Terms, corpus: Corpus) -> Occurrences:
+    return Occurrences(*map(np.concatenate, zip(*occurrence_blocks(terms, corpus), strict=True)))
+
+
+def occurrence_blocks(terms: Terms, corpus: Corpus) -> Iterator[Occurrences]:
     """The terms of a one-row corpus, as csrc/bag.h counts them. An edge is left out of its n-gram,
     and a character n-gram lies at its word."""
-    joined, places = Field.join(terms, corpus, 0), np.arange(len(corpus.ids))
-    words, edges = joined.word_ids[corpus.ids], int(terms.edges and len(places) > 0)
-    found = [(words, places, places)]
-    for n, chain in enumerate(chains(terms, np.pad(words, edges)), 1):
-        if n > 1:
-            firsts = np.arange(len(chain)) - edges
-            found.append((chain, firsts.clip(0), (firsts + n - 1).clip(max=len(places) - 1)))
-    if joined.gram_offsets is not None and joined.gram_ids is not None:
-        sizes = np.diff(joined.gram_offsets)[corpus.ids]
-        at = np.repeat(places, sizes)
-        found.append((joined.gram_ids[runs(joined.gram_offsets[corpus.ids], sizes)], at, at))
-    ids, firsts, lasts = map(np.concatenate, zip(*found, strict=True))
-    return Occurrences(ids[ids >= 0], firsts[ids >= 0], lasts[ids >= 0])
+    joined, n_places = Field.join(terms, corpus, 0), len(corpus.ids)
+    edges = int(terms.edges and n_places > 0)
+    words = np.pad(joined.word_ids[corpus.ids], edges)
+    for block in blocks(len(words), BLOCK_PLACES):
+        places = np.arange(max(0, block.start - edges), min(n_places, block.stop - edges))
+        found, own = [(words[places + edges], places, places)], corpus.ids[places]
+        for n, chain in enumerate(chains(terms, words[block.start : block.stop + terms.order]), 1):
+            if n > 1:
+                chain = chain[: block.stop - block.start]
+                firsts = np.arange(len(chain)) + block.start - edges
+                found.append((chain, firsts.clip(0), (firsts + n - 1).clip(max=n_places - 1)))
+        if joined.gram_offsets is not None and joined.gram_ids is not None:
+            sizes = joined.gram_offsets[own + 1] - joined.gram_offsets[own]
+            at = np.repeat(places, sizes)
+            found.append((joined.gram_ids[runs(joined.gram_offsets[own], sizes)], at, at))
+        ids, firsts, lasts = map(np.concatenate, zip(*found, strict=True))
+        yield Occurrences(ids[ids >= 0], firsts[ids >= 0], lasts[ids >= 0])
 
 
 def as_lists(offsets: np.ndarray, columns: np.ndarray, values: np.ndarray, width: int) -> Rows:

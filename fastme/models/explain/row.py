@@ -1,16 +1,20 @@
 """One row's tokens, with the user's own spelling of each."""
 
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Any
 
 import numpy as np
 
-from fastme.arrays import offsets_of
+from fastme.arrays import blocks, offsets_of
 from fastme.execution.threads import Workers
 from fastme.models.base import TextModel
-from fastme.models.explain.spans import find_in_order, pieces
-from fastme.text.corpus import Corpus, scan
+from fastme.models.explain.credits import BLOCK_PLACES
+from fastme.models.explain.spans import find_in_order, pieces_by_window
+from fastme.text._scan import Texts
+from fastme.text.corpus import Corpus, joined, scan
 from fastme.text.inputs import Fields, read_fields
 from fastme.text.tokenizer import Tokenizer, is_missing
 
@@ -21,19 +25,28 @@ class Located:
 
     source: str | list[str]
     corpus: Corpus
-    starts: list[int]
-    ends: list[int]
-    spellings: list[str]
+    starts: np.ndarray  # int32 (n_tokens,)
+    ends: np.ndarray
+    spellings: list[str]  # only from a tokenizer function, whose tokens may not be in the source
 
     @classmethod
     def read(cls, source: Any, tokenizer: Tokenizer) -> "Located":
         if isinstance(source, bytes):
             source = source.decode(errors="surrogateescape")  # scans as the bytes do
+        corpora, spans, spellings = [], [], []
+
+        def add(texts: Texts, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+            corpora.append(scan(texts, tokenizer, Workers(1), sort=False))
+            part = np.repeat(np.arange(len(starts)), np.diff(corpora[-1].offsets))
+            corpora[-1].offsets = corpora[-1].offsets[[0, -1]]
+            spans.append(np.array([starts[part], ends[part]], np.int32))
+            return part
+
         if tokenizer.split is None or is_missing(source):
             source = "" if is_missing(source) else source
-            starts, ends = pieces(source)
-            parts = [source[a:b] for a, b in zip(starts.tolist(), ends.tolist(), strict=True)]
-            texts = Tokenizer().column(parts, "the text", False)
+            for starts, ends in pieces_by_window(source):
+                parts = [source[a:b] for a, b in zip(starts.tolist(), ends.tolist(), strict=True)]
+                add(Tokenizer().column(parts, "the text", False), starts, ends)
         else:
             if callable(tokenizer.split):
                 parts = list(tokenizer.split(source))
@@ -42,15 +55,15 @@ class Located:
                 source = parts = list(map(str, source))
                 starts, ends = np.arange(len(parts)), np.arange(len(parts)) + 1
             texts = Tokenizer("pretokenized").column([[p] for p in parts], "the text", False)
-        corpus = scan(texts, tokenizer, Workers(1), edges=True)
-        part = np.repeat(np.arange(len(parts)), np.diff(corpus.offsets))
+            spellings = [parts[i] for i in add(texts, starts, ends).tolist()]
+        corpus = joined(corpora, Workers(1), edges=True)
         corpus.offsets = corpus.offsets[[0, -1]]
-        spellings = [parts[i] for i in part.tolist()]
-        return cls(source, corpus, starts[part].tolist(), ends[part].tolist(), spellings)
+        starts, ends = np.hstack(spans)
+        return cls(source, corpus, starts, ends, spellings)
 
     def phrase(self, first: int, last: int) -> tuple[str, tuple[int, int] | None]:
         """The spelling and the span of a run of tokens."""
-        start, end = self.starts[first], self.ends[last]
+        start, end = self.starts.item(first), self.ends.item(last)
         if start < 0 or end < 0:
             return " ".join(self.spellings[first : last + 1]), None
         text = self.source[start:end]
@@ -84,20 +97,43 @@ class Row:
         return np.searchsorted(self.first_places, places, "right") - 1
 
     def terms(
-        self, firsts: np.ndarray, lasts: np.ndarray, amounts: np.ndarray
-    ) -> list[dict[str, Any]]:
-        """Runs of places as terms, strongest first. Spellings that fold alike are one term."""
-        indices = self.field_of(firsts)
-        shift = self.first_places[indices]
-        columns = (part.tolist() for part in (indices, firsts - shift, lasts - shift, amounts))
-        found: dict[tuple[int, str], dict[str, Any]] = {}
-        for index, first, last, amount in zip(*columns, strict=True):
-            text, span = self.fields[index].phrase(first, last)
-            key = index, " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-            if (term := found.get(key)) is None:
-                term = found[key] = {"text": text, "field": index, "spans": {}, "contribution": 0.0}
-            term["contribution"] += amount
+        self, firsts: np.ndarray, lasts: np.ndarray, amounts: np.ndarray, most: int | None = None
+    ) -> tuple[list[dict[str, Any]], np.ndarray]:
+        """Runs of places as terms, strongest first. Spellings that fold alike are one term.
+        Returns the `most` strongest, and the contributions of all."""
+        numbers = [dict[str, int]() for _ in self.fields]
+
+        def number(index: int, text: str, _: object) -> int:
+            key = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+            if (found := numbers[index].get(key)) is None:
+                found = numbers[index][key] = sum(map(len, numbers))
+            return found
+
+        term_of = np.fromiter(starmap(number, self._phrases(firsts, lasts)), np.int32, len(firsts))
+        numbers.clear()
+        totals = np.bincount(term_of, amounts)
+        order = np.argsort(-np.abs(totals), kind="stable")
+        shown = np.isin(term_of, order[:most])
+        terms: dict[int, dict[str, Any]] = {}
+        phrases = self._phrases(firsts[shown], lasts[shown])
+        for own, (index, text, span) in zip(term_of[shown].tolist(), phrases, strict=True):
+            if (term := terms.get(own)) is None:
+                term = terms[own] = {"text": text, "field": index, "spans": {}}
             term["spans"][span] = None
-        for term in found.values():
+        for own, term in terms.items():
             term["spans"] = [list(span) for span in term["spans"] if span]
-        return sorted(found.values(), key=lambda term: -abs(term["contribution"]))
+            term["contribution"] = totals.item(own)
+        return [terms[own] for own in order[:most].tolist()], totals[order]
+
+    def _phrases(
+        self, firsts: np.ndarray, lasts: np.ndarray
+    ) -> Iterator[tuple[int, str, tuple[int, int] | None]]:
+        """Each run's field, spelling and span."""
+        for runs in blocks(len(firsts), BLOCK_PLACES):
+            indices = self.field_of(firsts[runs])
+            shift = self.first_places[indices]
+            columns = (
+                part.tolist() for part in (indices, firsts[runs] - shift, lasts[runs] - shift)
+            )
+            for index, first, last in zip(*columns, strict=True):
+                yield index, *self.fields[index].phrase(first, last)

@@ -5,7 +5,7 @@ into pieces that no token crosses, and each piece is scanned alone. The scanner 
 where a cut is safe, so nothing here knows Unicode.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -14,8 +14,21 @@ from fastme.text.corpus import scan
 from fastme.text.tokenizer import Tokenizer
 
 FARTHEST = 1000  # characters between two tokens of a tokenizer function
+WINDOW = 1 << 18  # characters cut into pieces at a time
 _PLAIN = Tokenizer()
 _LETTER, _ISOLATED = "a", "\u4e00"
+
+
+def pieces_by_window(text: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """`pieces`, a window at a time. The last piece may go on, so it starts the next window."""
+    at, size = 0, WINDOW
+    while True:
+        starts, ends = (bounds + at for bounds in pieces(text[at : at + size]))
+        if at + size >= len(text):
+            yield starts, ends
+            return
+        yield starts[:-1], ends[:-1]
+        at, size = (int(starts[-1]), WINDOW) if len(starts) > 1 else (at, 2 * size)
 
 
 def pieces(text: str) -> tuple[np.ndarray, np.ndarray]:

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from fastme.arrays import Rows, largest, offsets_of
-from fastme.data.folds import Folds
 from fastme.data.reading import InputSpec, read_training_set
 from fastme.data.training_set import TrainingSet
-from fastme.data.vocabulary import most_useful, sampled_terms
+from fastme.data.vocabulary import sampled_terms
 from fastme.execution.job import Job
 from fastme.execution.progress import Progress, silent
 from fastme.execution.threads import Workers

@@ -1,16 +1,15 @@
 """The words that training considers, and those that the model keeps."""
 
-from fastme.data.folds import Folds
-from fastme.data.vocabulary import most_useful
 from dataclasses import replace
 
 import numpy as np
 
 from fastme.arrays import Rows, largest
+from fastme.data.folds import Folds
 from fastme.data.training_set import TrainingSet
+from fastme.data.vocabulary import most_useful
 from fastme.execution.threads import Workers
 from fastme.features.counts import first_columns, keep_columns
-from fastme.features.term_sets import capped
 from fastme.features.terms import Terms
 
 COMMON_WORDS = 10_000  # so many stay even if unlisted, or a warm start would take them for new
