@@ -152,7 +152,7 @@ def test_every_budget_is_kept_or_refused():
 def test_folds_that_the_search_skips_confirm_its_winner(monkeypatch):
     texts, labels = parity()
     whole = fastme.tune(texts, labels, clock=stopped, **NARROW).tuning_
-    monkeypatch.setattr(search, "MOST_TOKENS", 5 * len(texts))
+    monkeypatch.setattr(search, "SPLIT_TOKENS", (0, 5 * len(texts)))
     part = fastme.tune(texts, labels, clock=stopped, **NARROW).tuning_
     assert (whole.folds, part.folds) == (4, 1)
     assert part.held_rows + part.confirming_rows == whole.held_rows

@@ -29,7 +29,8 @@ def fit(*data, **settings):
 @pytest.mark.parametrize("shuffled", [True, False])
 @pytest.mark.parametrize("n_codes", [1100, 1200, 5000])  # whole, just large, and four samples
 def test_rare_deciding_words_are_kept_at_any_size(n_codes, shuffled):
-    assert fit(*orders(n_codes, shuffled=shuffled)).score(*orders(n_codes, 1, seed=1)) > 0.97
+    least = 0.97 if shuffled else 0.95  # a code whose rows are all held out gets no χ²
+    assert fit(*orders(n_codes, shuffled=shuffled)).score(*orders(n_codes, 1, seed=1)) > least
 
 
 @pytest.mark.parametrize(

@@ -14,9 +14,9 @@ from scipy.sparse import random as sparse_random
 import fastme
 from bench.corpora import Split, generate
 from fastme.cli import main
-from fastme.features.levels import as_counts
 from fastme.solvers import holdout
 from fastme.solvers.weights import SparseWeights
+from fastme.store.levels import as_counts
 from tests import scaling
 from tests.scaling import ListFeed, arrays_of
 from tests.test_saved_models import FILES

@@ -15,6 +15,7 @@ SECTIONS = {
         claims.drift,
         claims.imbalance,
         claims.wrong_labels,
+        claims.updates,
         claims.seeds,
     )
 }

@@ -14,6 +14,7 @@ import fastme
 from bench.corpora import Split, load
 from bench.report import Check, Row
 from bench.untidy import spoil
+from bench.untidy.updates import rows as update_rows
 
 Source = Callable[[str], tuple[Split, Split]]  # a corpus's rows to train on, and fresh ones
 
@@ -144,6 +145,21 @@ def wrong_labels(source: Source, data: Path) -> Iterator[Row]:
             "listed rows that were swapped": Check(found / max(1, n_listed), 0.7, POINTS),
             "swaps found": Check(found / n_swaps, 1 / 3, POINTS),
             "rows listed with no swaps": POINTS.format(n_clean / n_rows),
+        }
+
+
+def updates(source: Source, data: Path) -> Iterator[Row]:
+    """Warm starts, always measured on the test split; `bench.untidy.updates` has more options."""
+    for row in update_rows(data):
+        judged = "one class" not in row["scenario"]
+        change, learnt = (row["after"] - row["before"]) / 100, row["learnt"] / 100
+        yield {
+            "set": row["corpus"],
+            "update": row["scenario"],
+            "change": Check(round(change, 4), -0.003, "{:+.1%}") if judged else f"{change:+.1%}",
+            "corrections then right": Check(learnt, 0.8, POINTS)
+            if judged
+            else POINTS.format(learnt),
         }
 
 

@@ -128,7 +128,9 @@ class Examples:
     def targets(self, rows: np.ndarray, weights: np.ndarray | None = None) -> Targets:
         """Of these rising rows, for a trainer. `weights` are those of all rows."""
         if self.multilabel:
-            labels = decode_label_sets(self.truth.take(rows), len(rows))
+            named = self.classes != list(range(len(self.classes)))  # a matrix would lose the names
+            truth = replace(self.truth, form="lists") if named else self.truth
+            labels = decode_label_sets(truth.take(rows), len(rows))
         else:
             labels = self.truth.classes[self.truth.labels[rows]]
         weights, groups = (None if own is None else own[rows] for own in (weights, self.groups))

@@ -43,7 +43,9 @@ from fastme.tuning.trials import (
 
 WANTED_TRIALS = 20  # fewer folds, and then fewer rows, make time for so many
 FEWEST_SAMPLED = 2000  # rows
-MOST_TOKENS = 12_000_000  # of all the splits together, which bounds their memory
+# The splits' tokens together: as many as the budget has room for in the costliest trial, within
+# these bounds.
+BYTES_BESIDE, BYTES_A_TOKEN, SPLIT_TOKENS = 550_000_000, 120, (2_000_000, 12_000_000)
 FEWEST_HELD = 30
 MOST_ROUNDS = 3
 STEP = 1.0  # the standard errors by which a change must gain for the search to go on from it
@@ -204,9 +206,11 @@ class Search:
     def _split(self, data: TrainingSet, validation: Held | None) -> None:
         guard, seed = self._guard(), self.start.random_state
         guard("splitting", 0)
+        data.job.end_stage()
+        most_tokens = np.clip((data.job.memory - BYTES_BESIDE) / BYTES_A_TOKEN, *SPLIT_TOKENS)
         spare = self.deadline.left() - self._reserve(self.start)
         fits = spare / WANTED_TRIALS / max(self.fit_seconds, 1e-9)  # of all the rows, in a trial
-        fits = min(max(fits, FEWEST_SAMPLED / len(data)), MOST_TOKENS / data.n_tokens)
+        fits = min(max(fits, FEWEST_SAMPLED / len(data)), most_tokens / data.n_tokens)
         share = min(fits, data.sample_tokens / data.n_tokens * (0.9 if data.large else 1))
         sample = sample_of(data, share, seed)
         guard("splitting", 0)

@@ -12,7 +12,6 @@ from fastme.data.folds import Folds, design_effect
 from fastme.data.training_set import TrainingSet
 from fastme.features.class_counts import Members
 from fastme.features.class_sums import sum_by_class
-from fastme.features.levels import as_levels
 from fastme.models.default import conflicts
 from fastme.models.default.blend import Prior, class_scores, fit_blend
 from fastme.models.default.cutoffs import calibrate
@@ -22,6 +21,7 @@ from fastme.models.default.settings import NGRAM_WEIGHTS, Settings
 from fastme.solvers.dual import scores_of
 from fastme.solvers.holdout import Solver, solve_jointly
 from fastme.solvers.weights import Weights
+from fastme.store.levels import as_levels
 
 if TYPE_CHECKING:
     from fastme.models.default.expansion import Expansion

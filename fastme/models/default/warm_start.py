@@ -8,7 +8,6 @@ from dataclasses import replace
 import numpy as np
 
 from fastme.data.training_set import TrainingSet
-from fastme.features.levels import as_counts, as_levels
 from fastme.features.terms import Terms
 from fastme.features.weighting import Weighting, idf
 from fastme.models.default.features import Features, find_terms
@@ -18,6 +17,7 @@ from fastme.models.update import Table, Update
 from fastme.solvers.holdout import pick_solver
 from fastme.solvers.label_blocks import solve_labels
 from fastme.solvers.weights import DenseWeights, Weights, weights_of
+from fastme.store.levels import as_counts, as_levels
 from fastme.store.sizes import file_size
 
 # An update of short texts with so few tokens adds all its n-grams. They may be all that tells a

@@ -16,7 +16,6 @@ from fastme.execution.threads import Workers
 from fastme.features.class_counts import Members
 from fastme.features.class_sums import sum_by_class
 from fastme.features.counts import count_terms, first_columns
-from fastme.features.levels import as_levels
 from fastme.feed import Targets
 from fastme.models.base import TextModel
 from fastme.models.warm_start import checked_start
@@ -27,6 +26,7 @@ from fastme.models.weighted_maxent.words import drop_unlisted, find_words
 from fastme.solvers.primal import lines, solve as primal
 from fastme.solvers.primal.columns import columns_for
 from fastme.solvers.primal.objective import Objective
+from fastme.store.levels import as_levels
 from fastme.text.tokenizer import Tokenizer
 
 MOST_SCORES = 1 << 28  # rows × exclusive classes of a whole corpus, held as dense float64

@@ -10,12 +10,12 @@ from fastme.arrays import Rows
 from fastme.data.training_set import TrainingSet
 from fastme.execution.threads import Workers
 from fastme.features.counts import to_csr
-from fastme.features.levels import as_counts, as_levels
 from fastme.models.update import Update
 from fastme.models.weighted_maxent.model import WeightedMaxEntModel
 from fastme.models.weighted_maxent.settings import Settings
 from fastme.models.weighted_maxent.words import drop_unlisted, find_words
 from fastme.solvers.primal import lines
+from fastme.store.levels import as_counts, as_levels
 
 # A word's earlier rows count as spread over this part of the root of the classes, or over this many
 # labels. Its weights move more freely with this power of 1 + χ².
