@@ -7,7 +7,7 @@
 #define FM_BINS 16 /* of a sketch: half for bigrams, then half for trigrams */
 #define FM_KEYS 4
 #define FM_EMPTY_BIN UINT32_MAX
-#define FM_LEAST_MATCHES 3
+#define FM_LEAST_MATCHES 2
 #define FM_MATCHES_A_MISS 3
 
 /* Row d has the words ids[offsets[d]] to ids[offsets[d + 1] - 1]. Mixes their hashes into prints[d],

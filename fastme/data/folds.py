@@ -15,6 +15,7 @@ MOST_STRETCHES, STRETCH_ROWS = 4, 200  # of a class in one fold; its least lengt
 # than in the final model, which would make that too unsure of itself.
 RUNS_A_CLASS, FEWEST_RUNS = 3, 100
 LONGEST_RUN, LONGEST_HELD_RUN = 1 / 2, 1 / 8
+DOCUMENTS_A_CLASS = 8  # so many runs of one label are documents, and get the larger share anywhere
 SHUFFLED = 0.8  # a file is, if its label changes this share as often as in a random order
 WEAKEST_COHESION = 0, 1, 3, 8  # within a run; where a run is too long, the next is tried
 CROSS_VALIDATE_BELOW = 2000  # texts, or groups of them
@@ -59,13 +60,15 @@ def units_of(
     sizes, new_label = np.bincount(strata), np.diff(strata, prepend=-1) != 0
     if new_label.sum() > SHUFFLED * (len(strata) - np.square(sizes).sum() / len(strata)):
         return related
-    longest = share * sizes
     cohesion = relatives.cohesion[firsts]
     for weakest in WEAKEST_COHESION:
         starts = np.flatnonzero(new_label | (cohesion < weakest))
         if len(starts) >= fewest:
             lengths, own = np.diff(starts, append=len(strata)), strata[starts]
-            whole = (lengths <= longest[own]) & (np.bincount(own) >= RUNS_A_CLASS)[own]
+            n_runs = np.bincount(own, minlength=len(sizes))
+            documents = (weakest == 0) & (n_runs >= DOCUMENTS_A_CLASS)
+            longest = sizes * np.where(documents, LONGEST_RUN, share) * (n_runs >= RUNS_A_CLASS)
+            whole = lengths <= longest[own]
             inside = np.repeat(whole, lengths)
             inside[starts] = False
             begins &= ~inside

@@ -53,7 +53,7 @@ def rare_keys(sketches, rows, common):
     for row in rows:
         rare = sorted((n, bin) for bin in filled[row] if (n := counts[cell(row, bin)]) < common)
         masks[row] = sum(1 << bin for _, bin in rare)
-        if len(shared := [key(row, bin) for n, bin in rare if n > 1]) >= 3:
+        if len(shared := [key(row, bin) for n, bin in rare if n > 1]) >= 2:
             found.append(row)
             keys.append((shared + shared[-1:] * KEYS)[:KEYS])
     return masks, found, keys
@@ -64,7 +64,7 @@ def alike(a, b, mask_a, mask_b):
         return sum(relation(own[bin], other[bin]) for bin in range(BINS) if mask >> bin & 1)
 
     misses = min(count(a, b, mask_a, int.__lt__), count(b, a, mask_b, int.__lt__))
-    return count(a, b, mask_a, int.__eq__) >= max(3, 3 * misses)
+    return count(a, b, mask_a, int.__eq__) >= max(2, 3 * misses)
 
 
 def joined(firsts, pairs, most):
