@@ -7,6 +7,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from fastme.execution import cgroups
+
 USUAL_VOCABULARY = 1 << 21
 LEAST_SCALE = 1 << 18  # a smaller vocabulary does not make the sample or the shards smaller
 SAMPLE_TOKENS_A_TERM = 8
@@ -30,16 +32,8 @@ def usual_memory() -> int:
 
 
 def _limit_files(root: str = "/") -> list[Path]:
-    groups, files = Path(root, "proc/self/cgroup"), []
-    for line in groups.read_text().splitlines() if groups.exists() else ():
-        _, controllers, group = line.split(":", 2)
-        for folder in (Path(group), *Path(group).parents):
-            own = folder.relative_to("/")
-            if not controllers:
-                files.append(Path(root, "sys/fs/cgroup", own, "memory.max"))
-            elif "memory" in controllers.split(","):
-                files.append(Path(root, "sys/fs/cgroup/memory", own, "memory.limit_in_bytes"))
-    return files
+    names = "memory.max", "memory.limit_in_bytes"  # in versions 2 and 1 of the interface
+    return [folder / name for folder in cgroups.folders("memory", root) for name in names]
 
 
 def peak_bytes() -> int:
