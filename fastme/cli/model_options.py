@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from fastme.models.base import TextModel
 
 _seed = options.checked(int, lambda value: 0 <= value < 2**32, "a whole number from 0 to 2^32 - 1")
+# The checks word their errors for Python callers; this is how a command line writes the same.
+_WORDING = {"None": "'none'", "(shortest, longest)": "shortest-longest", " or a dict": ""}
 
 
 def _options_of(model: str) -> Iterator[tuple[str, str, Setting]]:
@@ -27,9 +29,9 @@ def _options_of(model: str) -> Iterator[tuple[str, str, Setting]]:
             yield flag, name, setting
 
 
-def _owners(flag: str) -> dict[str, tuple[str, Setting]]:
+def _owners(flag: str) -> dict[str, Setting]:
     """The models that have this option, each with its setting."""
-    return {m: (name, own) for m in CLASSIFIERS for f, name, own in _options_of(m) if f == flag}
+    return {m: own for m in CLASSIFIERS for f, _, own in _options_of(m) if f == flag}
 
 
 def _parse(name: str, setting: Setting, text: str) -> Any:
@@ -42,7 +44,10 @@ def _parse(name: str, setting: Setting, text: str) -> Any:
     try:
         return setting.check(name, value)
     except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
+        message = str(error).removeprefix(f"{name} ").removesuffix(f", not {value!r}")
+        for in_python, in_shell in _WORDING.items():
+            message = message.replace(in_python, in_shell)
+        raise argparse.ArgumentTypeError(f"{text!r}: {message}") from None
 
 
 def _spelled(value: Any) -> str:
@@ -61,14 +66,8 @@ def add(parser: argparse.ArgumentParser, models: Collection[str] = CLASSIFIERS) 
         for flag, name, setting in _options_of(model):
             if flag not in flags:
                 flags.append(flag)
-                owners = _owners(flag)
-                _add_option(
-                    parser if len(owners) == len(CLASSIFIERS) else group,
-                    flag,
-                    name,
-                    setting,
-                    owners,
-                )
+                shared = len(_owners(flag)) == len(CLASSIFIERS)
+                _add_option(parser if shared else group, flag, name, setting)
         if model == "maxent" and len(models) > 1:
             about = "more text, to learn which words occur together; repeat it for several files"
             group.add_argument(
@@ -77,25 +76,23 @@ def add(parser: argparse.ArgumentParser, models: Collection[str] = CLASSIFIERS) 
     parser.set_defaults(model_flags=flags)
 
 
-def _add_option(
-    group: Any, flag: str, name: str, setting: Setting, owners: dict[str, tuple[str, Setting]]
-) -> None:
+def _add_option(group: argparse._ActionsContainer, flag: str, name: str, setting: Setting) -> None:
     add = partial(group.add_argument, dest=flag, default=argparse.SUPPRESS)
-    for switch, value in setting.switches.items():
-        add(
-            switch,
-            action="store_const",
-            const=value,
-            help=setting.help if switch == flag else f"undoes {flag}",
-        )
+    about = setting.help.replace("%", "%%")  # argparse takes help as a format
     if setting.switches:
+        for switch, value in setting.switches.items():
+            said = about if switch == flag else f"never {about}"
+            add(switch, action="store_const", const=value, help=said)
         return
-    defaults = {model: _spelled(own.default) for model, (_, own) in owners.items()}
-    shown = ", ".join(f"{value} for {model}" for model, value in defaults.items())
-    shown = _spelled(setting.default) if len(set(defaults.values())) == 1 else shown
-    about, checks = f"{setting.help} (default: {shown})", [own.check for _, own in owners.values()]
-    if isinstance(setting.check, OneOf):
-        add(flag, choices=list(dict.fromkeys(c for check in checks for c in check)), help=about)  # type: ignore[attr-defined]
+    owners = _owners(flag)
+    defaults = {model: _spelled(own.default) for model, own in owners.items()}
+    if len(set(defaults.values())) > 1:
+        about += f" (default: {', '.join(f'{it} for {model}' for model, it in defaults.items())})"
+    elif setting.default is not None:
+        about += f" (default: {_spelled(setting.default)})"
+    choices = [it for own in owners.values() if isinstance(own.check, OneOf) for it in own.check]
+    if choices:
+        add(flag, choices=list(dict.fromkeys(choices)), help=about)
     else:
         add(flag, type=partial(_parse, name, setting), metavar=setting.metavar, help=about)
 
@@ -116,7 +113,7 @@ def given(args: argparse.Namespace) -> dict[str, Any]:
                 f"{' or '.join(owners)}{remedy}"
             )
     found = {name: getattr(args, flag) for flag, name in own.items() if hasattr(args, flag)}
-    if "criterion" in found and "max_features" not in found:
+    if "criterion" in found and found.get("max_features") is None:
         raise ValueError("--criterion needs --max-features")
     return found
 

@@ -37,8 +37,7 @@ class TextEstimator(BaseEstimator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A setting that is newer than the pickle has its default."""
-        declared = self._package.Settings.declared()
-        super().__setstate__({name: own.default for name, own in declared.items()} | state)
+        super().__setstate__(self._package.Settings.defaults() | state)
 
     def _settings(self) -> Any:
         return self._package.Settings.among(vars(self))

@@ -37,7 +37,7 @@ class SearchPoint(NamedTuple):
 class Setting:
     default: Any
     check: Check
-    help: str = ""  # without it, the setting has no option of its own
+    help: str = ""  # without it, the setting has no option of its own, and must have no `search`
     flag: str = ""  # by default the setting's name, with dashes
     metavar: str = "N"
     switches: Mapping[str, Any] = field(default_factory=dict)  # flags that stand for a value
@@ -64,6 +64,14 @@ class ModelSettings:
     def __post_init__(self) -> None:
         for name, declared in self.declared().items():
             vars(self)[name] = declared.check(name, vars(self)[name])
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A setting that is newer than the pickle has its default."""
+        vars(self).update(self.defaults() | state)
+
+    @classmethod
+    def defaults(cls) -> dict[str, Any]:
+        return {name: own.default for name, own in cls.declared().items()}
 
     @classmethod
     @cache

@@ -23,7 +23,7 @@ class Settings(TrainerSettings):
     k: int = setting(2000, checks.whole)
     mmr_lambda: float = setting(0.5, checks.fraction)
     phi: float | str = setting(0.4, checks.phi)
-    gamma: float = setting(0.0, either(0, otherwise=checks.positive))
+    gamma: float = setting(0.0, either(0.0, otherwise=checks.positive))
     n_neighbors: int = setting(50, checks.whole)
     n_terms: int = setting(100, checks.whole)
     select_on: str = setting("original", OneOf(("original", "expanded")))

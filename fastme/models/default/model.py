@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 SHARD_BYTES = 1 << 18
 BEST, RANKED, SCORES = int(_predict.BEST), int(_predict.RANKED), int(_predict.SCORES)
+LISTED_PARTS = ("maxent", "naive_bayes", "prior", "context")  # of a blend that was saved as a list
 
 
 class Scorer(Protocol):
@@ -62,8 +63,8 @@ class DefaultModel(TextModel):
     packed: Arrays | None = None
 
     def __post_init__(self) -> None:
-        if isinstance(blend := self.notes.get("blend"), list):  # as format 1 may have it
-            self.notes["blend"] = dict(zip(parts.PARTS, blend, strict=False))
+        if isinstance(blend := self.notes.get("blend"), list):
+            self.notes["blend"] = dict(zip(LISTED_PARTS, blend, strict=False))
 
     @property
     def file_kind(self) -> str:
