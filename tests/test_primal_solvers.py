@@ -145,12 +145,12 @@ def test_columns_past_16_bits_are_not_bundled():
     assert lines.bundle(rows) is None
 
 
-@pytest.mark.parametrize("solver", primal.SOLVERS)
+@pytest.mark.parametrize("solver", primal.PRIMAL_SOLVERS)
 @given(seeds, class_counts, st.sampled_from([0, 1e-6, 1, 1e6]), st.sampled_from([1.0, 1e4]))
 def test_no_step_raises_the_objective(solver, seed, n_classes, precision, spread):
     objective, _ = make(seed, n_classes, precision, spread=spread)
     values = [objective.evaluate()]
-    values += [value for value, _ in islice(primal.SOLVERS[solver](objective), 40)]
+    values += [value for value, _ in islice(primal.PRIMAL_SOLVERS[solver](objective), 40)]
     assert np.isfinite(objective.weights).all()
     assert np.diff(values).max() <= 1e-12 * values[0]
     assert values[-1] < values[0]
@@ -159,7 +159,7 @@ def test_no_step_raises_the_objective(solver, seed, n_classes, precision, spread
 @pytest.mark.parametrize("n_classes", [2, 5])
 def test_solvers_agree_under_a_prior_and_a_mask(n_classes):
     found = []
-    for solver in primal.SOLVERS:
+    for solver in primal.PRIMAL_SOLVERS:
         objective, _ = make(1, n_classes, 1, n_rows=12)
         assert not objective.mask[:, :n_classes].all() or n_classes == 2
         assert primal.solve(objective, solver, tol=1e-11, max_iter=20_000).converged
@@ -168,13 +168,13 @@ def test_solvers_agree_under_a_prior_and_a_mask(n_classes):
     np.testing.assert_allclose(found[1:], found[:1] * 2, atol=1e-4)
 
 
-@pytest.mark.parametrize("solver", primal.SOLVERS)
+@pytest.mark.parametrize("solver", primal.PRIMAL_SOLVERS)
 def test_without_tol_max_iter_is_a_count(solver):
     solution = primal.solve(make(2, 3, 0)[0], solver, tol=None, max_iter=7)
     assert solution.converged and len(solution.objectives) == 7
 
 
-@pytest.mark.parametrize("solver", primal.SOLVERS)
+@pytest.mark.parametrize("solver", primal.PRIMAL_SOLVERS)
 @pytest.mark.parametrize("n_classes", [2, 6])
 def test_threads_do_not_change_the_bits(solver, n_classes, monkeypatch):
     monkeypatch.setattr(lines, "TASK_WORK", 500)
@@ -204,7 +204,7 @@ def test_transpose(simd, seed, valued, constant):
     np.testing.assert_array_equal(to_csr(columns, Workers(1)).toarray(), wanted)
 
 
-@pytest.mark.parametrize("solver", primal.SOLVERS)
+@pytest.mark.parametrize("solver", primal.PRIMAL_SOLVERS)
 @settings(max_examples=8)
 @given(seeds, st.sampled_from([2, 3, 9]), st.booleans(), st.sampled_from([0, 0.3]))
 def test_shards_take_the_steps_of_the_whole(

@@ -17,8 +17,8 @@ from fastme.execution.job import Job
 from fastme.execution.opening import is_dask, open_job, usual_scheduler
 from fastme.execution.progress import training_bar
 from fastme.feed import Targets
-from fastme.models import explain as explanations
 from fastme.models.base import Model, TextModel
+from fastme.models.explain import explain, top_terms
 from fastme.pickles import stable
 
 
@@ -95,10 +95,8 @@ class TextClassifierBase(MeasuringMixin, ClassifierMixin, TextEstimator):
                 from fastme.distributed.frame_feed import FrameFeed
 
                 more = {"sample_weight": targets.weights, "soft_labels": targets.soft_labels}
-                X, targets = (
-                    FrameFeed(job, X, y=targets.labels, groups=targets.groups, **more),
-                    Targets(),
-                )
+                X = FrameFeed(job, X, y=targets.labels, groups=targets.groups, **more)
+                targets = Targets()
             self.model_ = self._package.train_model(X, targets, settings, job, progress, **own)
         if advice := self.model_.advice():
             warnings.warn(advice, ConvergenceWarning, stacklevel=3)
@@ -136,8 +134,8 @@ class TextClassifierBase(MeasuringMixin, ClassifierMixin, TextEstimator):
         The label is by default the likeliest. "bias" and the "contribution" of the "terms" add up
         to "score", the log odds of "probability". All values are plain, ready for JSON.
         """
-        return explanations.explain(self._fitted(), text, label)
+        return explain(self._fitted(), text, label)
 
     def top_terms(self, n: int = 10) -> list[dict[str, Any]]:
         """For each class, its "label" and the n "terms" that speak most for it."""
-        return explanations.top_terms(self._fitted(), n)
+        return top_terms(self._fitted(), n)

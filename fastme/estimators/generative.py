@@ -28,8 +28,8 @@ class GenerativeClassifier(TextClassifierBase):
         among them. A batch that is refused changes nothing. What has been counted is kept by
         pickle, but not by `save`, and `fit` keeps none.
         """
-        earlier = vars(self).get("increments_")
-        if earlier is None and "model_" in vars(self):
+        state = vars(self).get("increments_")
+        if state is None and "model_" in vars(self):
             raise ValueError(
                 "this model lacks the counts that partial_fit adds to, since neither fit nor a "
                 "model file keeps them; give a new estimator all its rows through partial_fit, "
@@ -37,8 +37,8 @@ class GenerativeClassifier(TextClassifierBase):
             )
         learner = self._learner(self._settings())
         with self._open_job(checkpoint=None, scheduler=None) as job:
-            earlier = earlier or PartialFitState(learner)
-            self.increments_ = earlier.add(learner, X, y, classes, sample_weight, job)
+            state = state or PartialFitState(learner)
+            self.increments_ = state.add(learner, X, y, classes, sample_weight, job)
         self.__dict__.pop("model_", None)
         return self
 

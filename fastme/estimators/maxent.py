@@ -10,7 +10,7 @@ from sklearn.utils.validation import column_or_1d
 
 from fastme.arrays import log_softmax
 from fastme.estimators.matrix_input import as_csr
-from fastme.models.matrix import maxent as softmax
+from fastme.models.matrix import maxent
 from fastme.pickles import stable
 
 
@@ -94,7 +94,7 @@ class MaxEnt(ClassifierMixin, BaseEstimator):
                 )
         X = as_csr(self, X, fitting=True)
         y = y if isinstance(y, list) else column_or_1d(y, warn=True)
-        fit = softmax.fit(X, y, sample_weight, start=start, **settings)
+        fit = maxent.fit(X, y, sample_weight, start=start, **settings)
         self.classes_, self.coef_, self.intercept_ = fit.classes, fit.coefficients, fit.intercepts
         self.objectives_, self.n_iter_ = np.array(fit.objectives), len(fit.objectives)
         self.solver_ = fit.solver
@@ -112,7 +112,7 @@ class MaxEnt(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: Any) -> np.ndarray:
         X = as_csr(self, X, fitting=False)
-        return softmax.decision_scores(X, self.coef_, self.intercept_, self.n_jobs)
+        return maxent.decision_scores(X, self.coef_, self.intercept_, self.n_jobs)
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         return log_softmax(self.decision_function(X))

@@ -110,8 +110,8 @@ class ClusterJob(Job):
         found = []
         for i, sums in enumerate([self._submit(_summaries, [future]) for future in reads]):
             summaries = self._result(sums)
-            pieces = [Box((batch, own.prints)) for batch, own in enumerate(summaries)]
-            values = self.client.map(_same_rows, [reads[i]] * len(pieces), pieces, pure=False)
+            keys = [Box((batch, own.prints)) for batch, own in enumerate(summaries)]
+            values = self.client.map(_same_rows, [reads[i]] * len(keys), keys, pure=False)
             reads[i] = None  # type: ignore[call-overload]
             for value, summary in zip(values, summaries, strict=True):
                 tick(summary)
@@ -141,12 +141,12 @@ class ClusterJob(Job):
         return [(value, self._result(summary)) for value, summary in pairs]
 
     def regroup(self, handles: list[Handle], groups: list[Runs]) -> list[Handle]:
-        """Each run is cut where its piece lies, and then sent to where its shard will."""
+        """Each run is cut where its batch lies, and then sent to where its shard will."""
 
         def gather(runs: Runs) -> Future:
-            by_piece = {i: Box([*own]) for i, own in groupby(runs, itemgetter(0))}
-            pieces = [handles[i] for i in by_piece]
-            parts = self.client.map(_cut, pieces, [*by_piece.values()], pure=False)
+            by_batch = {i: Box([*own]) for i, own in groupby(runs, itemgetter(0))}
+            batches = [handles[i] for i in by_batch]
+            parts = self.client.map(_cut, batches, [*by_batch.values()], pure=False)
             return self._submit(_chained, [parts])
 
         return list(map(gather, groups))
@@ -208,7 +208,7 @@ def _same_rows(results: Box, expected: Box) -> Box:
 
 
 def _cut(box: Box, runs: Box) -> Box:
-    """Copies, so that the piece can be freed."""
+    """Copies, so that the batch can be freed."""
     return _boxed(
         *spill_files.flatten([box.value.run(first, last) for _, first, last in runs.value])
     )

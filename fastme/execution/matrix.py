@@ -20,7 +20,7 @@ Visit = tuple[int, np.ndarray]  # a shard, and rows within it
 Step = tuple[Callable[..., None], Any]
 
 RUNS_A_SHARD = 32
-LONGEST_ROUND = 16  # shards a block
+LONGEST_ROUND = 16  # the most shards that a solver's block visits between two averagings
 IN_TURNS = ...  # as `only`: the task reads its shard through `in_turns` alone
 
 

@@ -10,7 +10,7 @@ from fastme.arrays import Rows, blocks, cut, offsets_of, runs
 from fastme.execution import _packed
 
 TURN_ENTRIES = 1 << 19
-ROW_COST = 16  # in entries
+ROW_COST = 16  # the fixed work of visiting a row, counted in entries
 
 
 class Shard(NamedTuple):

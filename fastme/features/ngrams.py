@@ -8,7 +8,7 @@ from fastme.features import _terms
 from fastme.text.corpus import Corpus
 
 MOST_TOKENS = 2**31 - 1
-LEAST_TASK = 1 << 18  # tokens
+LEAST_TASK = 1 << 18  # tokens in one thread's task
 LARGEST_TASK = 1 << 25
 NO_ENTRY = 2**32 - 1
 

@@ -12,7 +12,7 @@ from fastme.features.terms import Terms
 from fastme.text._scan import Lexicon
 from fastme.text.corpus import Corpus
 
-COUNTED_TOKENS = 1 << 22  # at a time
+COUNTED_TOKENS = 1 << 22  # terms are counted in about this many tokens at a time
 
 
 def subset(vocabularies: list[Terms], kept: np.ndarray) -> list[Terms]:

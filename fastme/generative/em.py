@@ -22,9 +22,9 @@ from fastme.generative import _em
 from fastme.pickles import stable
 
 CALL_CELLS = 1 << 25  # entries × components in one kernel call
-TASK_CELLS = 1 << 20  # of a table
+TASK_CELLS = 1 << 20  # terms × components in one thread's task
 EVERYTHING = 1e30  # a discount that leaves only the base distribution
-LEAST_LIFT = 1e-7  # a smaller one is not stored
+LEAST_LIFT = 1e-7  # a log probability less than this above the smoothing floor is not stored
 
 
 @dataclass(frozen=True)
@@ -144,10 +144,8 @@ class ClassProblem:
 
 def table_rows(terms: np.ndarray, pools: np.ndarray, views: np.ndarray) -> np.ndarray:
     """The row (int32) of each column, given a problem's `terms` and `views` and the columns'."""
-    local, places = (
-        np.repeat(pools[:-1].astype(np.int32), np.diff(views)),
-        np.flatnonzero(terms >= 0),
-    )
+    local = np.repeat(pools[:-1].astype(np.int32), np.diff(views))
+    places = np.flatnonzero(terms >= 0)
     local[terms[places]] = places
     return local
 
@@ -171,12 +169,10 @@ class Run:
     def __init__(
         self, problem: ClassProblem, em_settings: EmSettings, workers: Workers, restart: int = 0
     ) -> None:
-        self.problem, self.em_settings, self.workers, self.restart = (
-            problem,
-            em_settings,
-            workers,
-            restart,
-        )
+        self.problem = problem
+        self.em_settings = em_settings
+        self.workers = workers
+        self.restart = restart
         documents, shape = problem.documents, (len(problem.terms), em_settings.stride)
         self.parts = (
             [[]] if documents is None else documents.calls(em_settings.stride, problem.n_parts)
@@ -196,10 +192,8 @@ class Run:
 
     def step(self, number: int | None) -> Step:
         """The E-step after M-step `number`, or for None the start."""
-        n, seed = (
-            self.em_settings.n_components,
-            (self.em_settings.seed * 1_000_003 + self.restart) % 2**64,
-        )
+        n = self.em_settings.n_components
+        seed = (self.em_settings.seed * 1_000_003 + self.restart) % 2**64
         if number is None:
             return Step(n, seed, None, 1)
         beta = self.em_settings.beta(number, self.problem.mean_length)

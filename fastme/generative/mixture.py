@@ -27,9 +27,9 @@ from fastme.generative.em import ClassProblem, Documents, EmSettings, Fit, Run, 
 from fastme.pickles import stable
 
 BACKGROUND_SHARE = 0.1
-PART_ENTRIES = 1 << 19  # at least, in each part of a class whose E-step is shared among threads
+PART_ENTRIES = 1 << 19  # the fewest entries in a thread's part of one class's E-step
 MOST_PARTS = 16
-LONG_FIT = 1 << 30  # entries × components × steps; of less work in memory, nothing is saved
+LONG_FIT = 1 << 30  # entries × components × steps, from which EM checkpoints its steps
 SCORE_CELLS = 1 << 24  # entries × slots in one task
 
 Start = tuple[int, int]  # a class and a restart
@@ -154,10 +154,8 @@ class Trainer:
 
     def _prepare(self, label: int) -> tuple[ClassProblem, tuple[np.ndarray, np.ndarray]]:
         """The class's problem, and the terms that its base lifts, with their lifts."""
-        run, n_views = (
-            slice(self._counts.starts[label], self._counts.ends[label]),
-            len(self.views) - 1,
-        )
+        run = slice(self._counts.starts[label], self._counts.ends[label])
+        n_views = len(self.views) - 1
         terms, counts = self._counts.columns[run], self._counts.counts[run]
         view, base = self._view_of[terms], self.floor[terms]
         log_base, lifted = self._log_floor.copy(), (terms[:0], np.empty(0, np.float32))

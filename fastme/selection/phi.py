@@ -12,7 +12,7 @@ from fastme.selection.graph import Graph
 from fastme.selection.postings import entries
 
 USUAL_PHI = 0.4
-HELD_EVERY = 10  # rows; a graph would explain the rows it was built from too well
+HELD_EVERY = 10  # φ is estimated on one row in this many, which the graph is built without
 MOST_HELD = 20_000
 TOLERANCE = 1e-6
 MOST_ITERATIONS = 500

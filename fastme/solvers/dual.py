@@ -30,7 +30,7 @@ TASK_FLOATS = 1 << 18
 LARGEST_COPY = 1 << 26  # floats; larger weights are not copied for a second block
 COARSEST = 1e-2  # the largest change in a row's distribution that is ever left out
 MOST_BLOCKS = 16
-SHARDS_A_BLOCK = 128  # the least for which a third block and more are worth their damping
+SHARDS_A_BLOCK = 128  # blocks damp the steps, so beyond two each must have this many shards
 
 
 def count_blocks(problem: Problem, matrix: Matrix) -> int:

@@ -14,8 +14,8 @@ from fastme.solvers.weights import DenseWeights
 # one, and already past FEW_DENSE_FLOATS where most weights would be of a class that lacks the term.
 MOST_DENSE_FLOATS, FEW_DENSE_FLOATS = 1 << 28, 1 << 24
 MOST_FLOATS_AN_ENTRY = 16  # an entry is one term of one row
-ALWAYS_DENSE_CLASSES = 64  # so few have dense weights whatever the number of terms
-SETTLED = 0.11  # a pass's gap, as a share of the first pass's, at which the passes stop
+ALWAYS_DENSE_CLASSES = 64  # with at most this many classes, the weights are always dense
+SETTLED = 0.11  # passes stop once the duality gap falls to this share of the first pass's
 MOST_PASSES = 10
 
 # The last argument is the weights to start from, which the solver may use up; None for zeros.
@@ -52,10 +52,8 @@ def solve_jointly(problem: Problem, holdout: Holdout, start: np.ndarray | None) 
         if held.any():
             solver.sweep(solver.all_rows[held])
         solver.sweep(solver.all_rows)
-        values, bias = (
-            solver.weights[:-1],
-            np.float32(factor * problem.intercept) * solver.weights[-1],
-        )
+        values = solver.weights[:-1]
+        bias = np.float32(factor * problem.intercept) * solver.weights[-1]
         scale = np.float32(factor)
         solver.workers.map(
             lambda s: np.multiply(values[s], scale, values[s]), solver.feature_blocks

@@ -168,10 +168,8 @@ class PartialFitState:
     def _settle(self, workers: Workers) -> dict[str, Any]:
         """Adds the waiting rows to the sums. Returns the fields that every model has."""
         rows = _join(self.waiting, self.learner.settings.edges, workers)
-        ranks, n_rows = (
-            encode_labels(self.names, len(self.names))[1],
-            self.n_rows + len(rows.labels),
-        )
+        ranks = encode_labels(self.names, len(self.names))[1]
+        n_rows = self.n_rows + len(rows.labels)
         mean = mean_weight(rows.weights)
         mean += (self.mean_weight - mean) * (self.n_rows / n_rows)
         data = TrainingSet(

@@ -12,7 +12,7 @@ import numpy as np
 from fastme.arrays import VECTOR
 from fastme.models.default._blend import blend_loss
 
-PSEUDO_ROWS = 5  # of scores of size 1, which steady the spread of a few rows' scores
+PSEUDO_ROWS = 5  # imagined rows with scores of ±1, which steady the spread of few real ones
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ SOFTNESS = 0.4  # of the cut, in units of score: F1 is then smooth, and its peak
 BORROWED_POSITIVES = 10  # each group also sees this much of all labels' scores
 FEWEST_POSITIVES = 5
 USUAL_CUT = -0.5
-CAUTION = 1.0  # with few positives, accepting everything can look best by F1 alone
+CAUTION = 1.0  # the pull towards USUAL_CUT: with few positives, F1 favours accepting all
 CUTS = CENTRES[(CENTRES > -4) & (CENTRES < 1)]
 
 

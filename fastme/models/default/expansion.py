@@ -21,7 +21,7 @@ from fastme.solvers.dual import DualAscent
 from fastme.solvers.problem import Problem
 
 NEIGHBORS = 200
-CONTEXT_TERMS = 1000  # of a labelled row
+CONTEXT_TERMS = 1000  # the most terms in a labelled row's context
 SECOND_STEP = 2.0  # the weight of a word's neighbours' contexts, against its own
 C_PER_CLASS = 0.5
 PASSES = 4

@@ -27,7 +27,7 @@ WEIGHT_BITS, SCALE_BITS = 2, 2  # of a float's mantissa that are kept
 # A large vocabulary is cut to this share even where more would fit, which makes prediction faster.
 # Short texts spend any room left on the other terms: a rare one may be all that such a row has.
 TERM_SHARE, FEW_TERMS, SHORT_TEXT_TOKENS = 1 / 3, 50_000, 100
-WEIGHTS_A_BYTE = 2  # more never fit
+WEIGHTS_A_BYTE = 2  # packing never fits more weights than this in a byte of the file
 SEEN_SHARE = 0.01  # of the file, for recognising the training rows
 BLOCK_CELLS = 1 << 20
 CLOSE_ENOUGH = 1.01  # between a number of weights that fits and one that does not

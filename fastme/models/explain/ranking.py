@@ -13,7 +13,7 @@ from fastme.features.terms import Terms
 # A term's weight in a generative model is p^POWER · log(p / its p in the other classes). At 1 that
 # is its share of their divergence, which puts "the" first; at 0 the rarest words lead.
 POWER = 0.5
-OWN_SHARE = 0.1  # of the other classes' p, so that a word they never saw has a bounded ratio
+OWN_SHARE = 0.1  # of a class's p, mixed into the others' to bound the ratio of the two
 
 
 def distinctive(probabilities: Callable[[], Iterator[np.ndarray]]) -> Iterator[np.ndarray]:

@@ -13,7 +13,7 @@ from fastme.execution.threads import Workers
 from fastme.text.corpus import scan
 from fastme.text.tokenizer import Tokenizer
 
-FARTHEST = 1000  # characters between two tokens of a tokenizer function
+FARTHEST = 1000  # how many characters ahead a tokenizer function's next token is looked for
 WINDOW = 1 << 18  # characters cut into pieces at a time
 _PLAIN = Tokenizer()
 _LETTER, _ISOLATED = "a", "\u4e00"

@@ -41,10 +41,8 @@ def fit(matrix: Any, sample_weight: Any, settings: Settings, threads: int | None
     with Workers(threads) as workers:
         counts = Matrix.of(_counts(matrix, workers), workers)
         data = LabelledCounts(counts, members, np.zeros(len(weights), np.int32), weights)
-        views, em_settings = (
-            np.array([0, matrix.shape[1]]),
-            em_settings_of(settings, settings.n_components),
-        )
+        views = np.array([0, matrix.shape[1]])
+        em_settings = em_settings_of(settings, settings.n_components)
         trainer = Trainer(data, 1, views, em_settings, workers, uniform=True)
         best = max(trainer.solve()[0], key=lambda fit: fit.likelihoods[0, -1])
     components = np.exp(trainer.assemble([[best]]).log_probabilities(0, 0))

@@ -14,11 +14,11 @@ from fastme.execution.threads import Workers
 from fastme.models.matrix.rows import checked_rows
 from fastme.solvers import dual
 from fastme.solvers._dual import score_rows, squared_norm
-from fastme.solvers.primal import solve as primal
 from fastme.solvers.primal.objective import Objective
+from fastme.solvers.primal.solve import PRIMAL_SOLVERS, solve
 from fastme.solvers.problem import Problem, Solution
 
-SOLVERS = ("auto", "dual", *primal.SOLVERS)
+SOLVERS = ("auto", "dual", *PRIMAL_SOLVERS)
 LARGEST_COST = 1e15  # C times a row's weight; its products must fit the solver's floats
 
 # Where "auto" starts with dual ascent.
@@ -29,7 +29,7 @@ DUAL_PASSES = 100  # L-BFGS takes over after these
 
 
 @dataclass
-class SoftmaxFit:
+class MaxEntFit:
     classes: np.ndarray
     coefficients: np.ndarray  # (n_classes, n_features); one row for two classes
     intercepts: np.ndarray
@@ -52,7 +52,7 @@ def fit(
     n_jobs: int | None,
     random_state: Any,
     start: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None,
-) -> SoftmaxFit:
+) -> MaxEntFit:
     """`matrix` is SciPy CSR. The settings are `fastme.MaxEnt`'s. `start` is an earlier fit's
     classes, coefficients and intercepts."""
     checks.choice("solver", solver, SOLVERS)
@@ -98,7 +98,7 @@ def fit(
             solution = _solve_primal(objective, solver, solution, tol, max_iter)
     found, n_columns = solution.weights[:, : len(classes)], rows.n_columns
     intercepts = found[n_columns] if intercept else np.zeros_like(found[0])
-    return SoftmaxFit(
+    return MaxEntFit(
         classes, found[:n_columns].T, intercepts, solution.objectives, solution.converged, solver
     )
 
@@ -141,7 +141,7 @@ def _solve_primal(
         objective.start_from(begun.weights)
         if not objective.evaluate() < at_zero:
             objective.weights[:] = 0
-    solution = primal.solve(objective, solver, tol=tol, max_iter=max_iter - len(history))
+    solution = solve(objective, solver, tol=tol, max_iter=max_iter - len(history))
     return replace(solution, objectives=history + solution.objectives)
 
 

@@ -60,10 +60,8 @@ class MixtureLearner(Learner):
     def add(
         self, sums: MixtureSums | None, move: Move, data: TrainingSet, log_priors: np.ndarray
     ) -> MixtureSums:
-        workers, em_settings = (
-            data.workers,
-            em_settings_of(self.settings, self.settings.n_components),
-        )
+        workers = data.workers
+        em_settings = em_settings_of(self.settings, self.settings.n_components)
         layout, corpora = views_of(data, self.settings)
         vocabularies, ids = [Terms.find(corpus, workers) for corpus in corpora], []
         if sums:

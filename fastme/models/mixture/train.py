@@ -34,13 +34,13 @@ from fastme.text.tokenizer import Tokenizer
 
 CANDIDATES = (1, 2, 5, 10, 20, 50, 100)
 PATIENCE = 3  # candidates in a row that are no better end the search
-HELD_ONE_IN = 5  # rows
+HELD_ONE_IN = 5  # n_components="auto" holds out one row in this many
 MOST_SLOTS = 2**31 - 1
 WHOLE_TOKENS_A_TERM = 12  # a token takes less memory than in the default model
 # Unless `max_vocabulary` is given, a large corpus has at most so many terms × components in all.
 MOST_LIFTS = 1 << 24
 LEAST_TERMS = 1 << 15
-PLANNED_COMPONENTS = 20  # for "auto"
+PLANNED_COMPONENTS = 20  # what the vocabulary is sized for under n_components="auto"
 
 
 def em_settings_of(settings: Settings, n_components: int) -> EmSettings:

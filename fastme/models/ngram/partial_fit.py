@@ -10,27 +10,27 @@ from fastme.execution.threads import Workers
 from fastme.generative.growth import Move, united
 from fastme.generative.language_model import Tally, estimate, find_terms
 from fastme.models.bayes.partial_fit import Learner
-from fastme.models.ngram import train as ngram_training
 from fastme.models.ngram.model import NgramModel
+from fastme.models.ngram.train import LETTERS_A_WORD, in_units, tally
 
 
 class NgramLearner(Learner):
     """The sums are a Tally for each field."""
 
     def batch_size(self, sums: list[Tally] | None) -> int:
-        cells = sum(tally.counts.n_entries for tally in sums or ())
-        letters = ngram_training.LETTERS_A_WORD if self.settings.unit == "char" else 1
+        cells = sum(own.counts.n_entries for own in sums or ())
+        letters = LETTERS_A_WORD if self.settings.unit == "char" else 1
         return self.at_least(cells // self.settings.order) // letters
 
     def add(
         self, sums: list[Tally] | None, move: Move, data: TrainingSet, log_priors: np.ndarray
     ) -> list[Tally]:
-        data.corpora, found = ngram_training.in_units(data.corpora, self.settings.unit), []
+        data.corpora, found = in_units(data.corpora, self.settings.unit), []
         for i, corpus in enumerate(data.corpora):
             terms = find_terms(corpus, self.settings.order, data.workers)
             if sums:
                 terms, move.columns = united(sums[i].terms, terms)
-            new = replace(ngram_training.tally(data, i, terms), unknown=None)
+            new = replace(tally(data, i, terms), unknown=None)
             if sums:
                 new.counts = move.counts(sums[i].counts, new.counts)
                 new.ends = move.totals(sums[i].ends, new.ends)
@@ -38,5 +38,5 @@ class NgramLearner(Learner):
         return found
 
     def model(self, sums: list[Tally], workers: Workers, **common: Any) -> NgramModel:
-        fields = [estimate(tally, self.settings.smoothing, workers) for tally in sums]
+        fields = [estimate(own, self.settings.smoothing, workers) for own in sums]
         return NgramModel(fields=fields, **common)

@@ -23,9 +23,10 @@ from fastme.models.weighted_maxent import _scores
 from fastme.models.weighted_maxent.model import WeightedMaxEntModel
 from fastme.models.weighted_maxent.settings import Settings
 from fastme.models.weighted_maxent.words import drop_unlisted, find_words
-from fastme.solvers.primal import lines, solve as primal
+from fastme.solvers.primal import lines
 from fastme.solvers.primal.columns import columns_for
 from fastme.solvers.primal.objective import Objective
+from fastme.solvers.primal.solve import OnStep, solve
 from fastme.store.levels import as_levels
 from fastme.text.tokenizer import Tokenizer
 
@@ -111,10 +112,10 @@ class Trainer:
         lists = [self.select(label)] * 2
         return self.objective(f"label{label}", lists, answers, workers, by_length=True)
 
-    def _solve(self, objective: Objective, on_step: primal.OnStep) -> Solved:
+    def _solve(self, objective: Objective, on_step: OnStep) -> Solved:
         """With no lists yet."""
         settings, prior = self.settings, self.settings.sigma is not None
-        solution = primal.solve(
+        solution = solve(
             objective,
             settings.solver,
             tol=settings.tol if prior else None,
@@ -123,12 +124,12 @@ class Trainer:
         )
         return Solved([], solution.objectives, solution.converged)
 
-    def fit_label(self, label: int, workers: Workers, on_step: primal.OnStep) -> Solved:
+    def fit_label(self, label: int, workers: Workers, on_step: OnStep) -> Solved:
         words, objective = self.yes_no(label, workers)
         fit = self._solve(objective, on_step)
         return replace(fit, lists=[(words, np.diff(objective.weights * objective.scales)[:, 0])])
 
-    def fit_exclusive(self, workers: Workers, on_step: primal.OnStep) -> Solved:
+    def fit_exclusive(self, workers: Workers, on_step: OnStep) -> Solved:
         lists = workers.map(self.select, range(self.n_classes))
         words, objective = self.objective("exclusive", lists, self.labels, workers)
         fit = self._solve(objective, on_step)

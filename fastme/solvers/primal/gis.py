@@ -17,7 +17,7 @@ from fastme.solvers.primal._primal import Scaling
 from fastme.solvers.primal.objective import Objective
 from fastme.solvers.primal.sums import RowSums
 
-LEAST_SLACK = 1e-9  # of M · Σ costs; a smaller total may be rounding error
+LEAST_SLACK = 1e-9  # a slack feature's total below this share of M · Σ costs counts as zero
 
 
 def iterate(

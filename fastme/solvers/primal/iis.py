@@ -21,10 +21,8 @@ def iterate(
     """Yields the objective after each step. It never rises."""
     objective.sum_features()
     steps = ({} if state is None else state).setdefault("steps", np.zeros_like(objective.weights))
-    scaling, largest = (
-        Scaling(objective, steps),
-        objective.total(RowSums.largest_sums, add=np.maximum),
-    )
+    scaling = Scaling(objective, steps)
+    largest = objective.total(RowSums.largest_sums, add=np.maximum)
     objective.evaluate(expect=False)
     while True:
         if objective.sums:

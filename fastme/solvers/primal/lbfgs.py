@@ -17,8 +17,8 @@ from fastme.solvers.primal.objective import Objective
 LEAST_MEMORY, MOST_MEMORY, MEMORY_DOUBLES = 8, 40, 1 << 18  # small problems keep more steps
 DIAGONAL_SHARE = 0.01  # the whole diagonal would undo the prior's even curvature on sparse data
 REFRESH_EVERY = 10  # iterations
-SUFFICIENT = 1e-4  # Armijo's share of the promised decrease
-RESOLUTION = 4e-16  # of the objective
+SUFFICIENT = 1e-4  # the share of the predicted decrease that a step must reach (Armijo)
+RESOLUTION = 4e-16  # a smaller relative decrease of the objective is lost in rounding
 
 Step = tuple[np.ndarray, np.ndarray, float]  # the changes in weights and gradient; their product
 

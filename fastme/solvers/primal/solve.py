@@ -9,7 +9,7 @@ from fastme.solvers.primal.objective import Objective
 from fastme.solvers.problem import Solution
 
 # Each also takes a dict, where it keeps what it needs beside the weights to go on after a stop.
-SOLVERS: dict[str, Callable[..., Iterator[tuple[float, np.ndarray | None]]]] = {
+PRIMAL_SOLVERS: dict[str, Callable[..., Iterator[tuple[float, np.ndarray | None]]]] = {
     "gis": gis.iterate,
     "iis": iis.iterate,
     "lbfgs": lbfgs.iterate,
@@ -34,7 +34,7 @@ def solve(
     checkpoint, converged = objective.checkpoint, True
     fresh: tuple[np.ndarray, list[float], dict] = objective.weights, [], {}
     objective.weights[:], history, state = checkpoint.load(objective.name) or fresh
-    for value, gradient in SOLVERS[solver](objective, state):
+    for value, gradient in PRIMAL_SOLVERS[solver](objective, state):
         history.append(value)
         last = on_step(len(history) / max_iter) or len(history) >= max_iter
         if tol is not None:

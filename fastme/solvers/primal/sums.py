@@ -9,7 +9,7 @@ from fastme.arrays import Rows, aligned_zeros
 from fastme.execution.threads import Workers
 from fastme.solvers.primal import _primal, lines
 
-LEAST_SPREAD = 1e-8  # of 1 − Σ p², so that a column whose rows are all certain has a curvature
+LEAST_SPREAD = 1e-8  # a floor on 1 − Σ p², so that no column's curvature is zero
 
 
 def wide_stride(n_classes: int) -> int:
