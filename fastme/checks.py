@@ -18,25 +18,25 @@ _SIZE = re.compile(r"([0-9]{1,20}(?:\.[0-9]{1,20})?) ?(?:([kmgt])(i)?)?b?")
 Check = Callable[[str, Any], Any]
 
 
-def positive(name: str, value: Any) -> float:
+def positive(name: str, value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
         raise ValueError(f"{name} must be a positive number, not {value!r}")
     return float(value)
 
 
-def whole(name: str, value: Any, least: int = 1) -> int:
+def whole(name: str, value: object, least: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise ValueError(f"{name} must be an integer of at least {least}, not {value!r}")
     return int(value)
 
 
-def fraction(name: str, value: Any) -> float:
+def fraction(name: str, value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
         raise ValueError(f"{name} must be a number from 0 to 1, not {value!r}")
     return float(value)
 
 
-def size(name: str, value: Any) -> int:
+def size(name: str, value: object) -> int:
     """A number of bytes, from an integer or a text: "2MB" is 2,000,000 and "2MiB" is 2,097,152."""
     amount = value
     if isinstance(value, str) and (found := _SIZE.fullmatch(value.strip().lower())):
@@ -50,27 +50,27 @@ def size(name: str, value: Any) -> int:
     return int(amount)
 
 
-def threshold(value: Any) -> float | None:
+def threshold(value: object) -> float | None:
     return None if value is None else fraction("threshold", value)
 
 
-def choice(name: str, value: Any, options: Collection[str]) -> str:
+def choice(name: str, value: object, options: Collection[str]) -> str:
     if not isinstance(value, str) or value not in options:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}")
     return value
 
 
-def boolean(name: str, value: Any) -> bool:
+def boolean(name: str, value: object) -> bool:
     if not isinstance(value, bool) and getattr(value, "dtype", None) != "bool":
         raise ValueError(f"{name} must be True or False, not {value!r}")
     return bool(value)
 
 
-def truth(name: str, value: Any) -> bool:
+def truth(name: str, value: object) -> bool:
     return bool(value)
 
 
-def ngram_range(name: str, value: Any) -> tuple[int, int]:
+def ngram_range(name: str, value: object) -> tuple[int, int]:
     if not (
         isinstance(value, tuple | list)
         and len(value) == 2
@@ -84,7 +84,7 @@ def ngram_range(name: str, value: Any) -> tuple[int, int]:
     return int(value[0]), int(value[1])
 
 
-def stop_words(name: str, value: Any) -> str | list[str] | None:
+def stop_words(name: str, value: object) -> str | list[str] | None:
     """None, "english" or a sorted list, as a model file can hold them."""
     if value is None or (isinstance(value, str) and value == "english"):
         return value

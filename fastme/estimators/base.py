@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.utils import Tags
 
 from fastme import checks
 from fastme.estimators.measuring import MeasuringMixin
@@ -46,7 +47,7 @@ class TextEstimator(BaseEstimator):
         where = {name: vars(self).get(name) for name in ("memory", "checkpoint", "scheduler")}
         return open_job(self.n_jobs, **where | given)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         return tags

@@ -4,6 +4,7 @@ from numbers import Integral
 from typing import Any
 
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from fastme.estimators.matrix_input import as_csr
@@ -42,7 +43,7 @@ class ContextExpander(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.phi = phi
         self.n_jobs = n_jobs
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.positive_only = True
         tags.transformer_tags.preserves_dtype = ["float32"]

@@ -1,10 +1,12 @@
 """Zhang, Wang and Wang's CR-MR: short text to a few expanded features."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 from sklearn.base import TransformerMixin
+from sklearn.utils import Tags
 
 from fastme.estimators.base import TextEstimator, keep_parameters
 from fastme.models import crmr
@@ -53,18 +55,18 @@ class CRMRVectorizer(TransformerMixin, TextEstimator, auto_wrap_output_keys=None
         n_terms: int = 100,
         select_on: str = "original",
         min_df: int | str = "auto",
-        stop_words: Any = None,
+        stop_words: Iterable[str] | None = None,
         synonyms: Mapping[str, str] | None = None,
         max_vocabulary: int | str = "auto",
         tokenizer: Split = None,
         n_jobs: int | None = None,
         memory: int | str | None = None,
-        checkpoint: Any = None,
+        checkpoint: str | os.PathLike[str] | None = None,
         scheduler: Any = None,
     ) -> None:
         keep_parameters(self, locals())
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags

@@ -43,7 +43,7 @@ class GenerativeClassifier(TextClassifierBase):
         return self
 
     @cached_property
-    def model_(self) -> Any:
+    def model_(self) -> TextModel:
         """`fit` sets it. After `partial_fit`, it is made when it is first needed."""
         if "increments_" not in vars(self):
             raise NotFittedError(f"this {type(self).__name__} is not fitted; call fit")

@@ -3,10 +3,11 @@
 from typing import Any
 
 from scipy.sparse import csr_matrix, issparse
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 
-def as_csr(estimator: Any, X: Any, *, fitting: bool) -> Any:
+def as_csr(estimator: BaseEstimator, X: Any, *, fitting: bool) -> csr_matrix:
     """Records or checks the number and names of the features. Kernels check the entries."""
     if not fitting:
         if _is_ready(estimator, X):
@@ -16,7 +17,7 @@ def as_csr(estimator: Any, X: Any, *, fitting: bool) -> Any:
     return X if issparse(X) else csr_matrix(X.astype(float, copy=False))
 
 
-def _is_ready(estimator: Any, X: Any) -> bool:
+def _is_ready(estimator: BaseEstimator, X: Any) -> bool:
     """The usual case, in which scikit-learn's checks would take longer than a small prediction."""
     return (
         type(X) is csr_matrix

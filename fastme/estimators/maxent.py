@@ -1,11 +1,13 @@
 """Softmax regression on a matrix."""
 
 import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
 from sklearn.utils.validation import column_or_1d
 
 from fastme.arrays import log_softmax
@@ -62,7 +64,7 @@ class MaxEnt(ClassifierMixin, BaseEstimator):
         fit_intercept: bool = True,
         tol: float = 1e-4,
         max_iter: int = 1000,
-        class_weight: Any = None,
+        class_weight: str | Mapping[Any, float] | None = None,
         warm_start: bool = False,
         n_jobs: int | None = None,
         random_state: Any = 0,
@@ -77,7 +79,7 @@ class MaxEnt(ClassifierMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.input_tags.positive_only = self.solver in ("gis", "iis")

@@ -1,5 +1,6 @@
 """Civera and Juan's bilingual mixtures of multinomials."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,7 @@ class MixtureClassifier(GenerativeClassifier):
         tokenizer: Split = None,
         n_jobs: int | None = None,
         memory: int | str | None = None,
-        checkpoint: Any = None,
+        checkpoint: str | os.PathLike[str] | None = None,
         scheduler: Any = None,
         random_state: Any = 0,
         verbose: bool = False,

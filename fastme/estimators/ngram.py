@@ -43,7 +43,7 @@ class NgramClassifier(GenerativeClassifier):
         tokenizer: Split = None,
         n_jobs: int | None = None,
         memory: int | str | None = None,
-        checkpoint: Any = None,
+        checkpoint: str | os.PathLike[str] | None = None,
         scheduler: Any = None,
         verbose: bool = False,
     ) -> None:

@@ -1,5 +1,7 @@
 """The default classifier."""
 
+import os
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from fastme.estimators.base import TextClassifierBase, keep_parameters
@@ -72,7 +74,7 @@ class TextClassifier(TextClassifierBase):
         self,
         C: float | str = "auto",
         *,
-        class_weight: Any = None,
+        class_weight: str | Mapping[Any, float] | None = None,
         max_features: int | None = None,
         criterion: str = "mmr",
         max_vocabulary: int | str = "auto",
@@ -90,7 +92,7 @@ class TextClassifier(TextClassifierBase):
         tokenizer: Split = None,
         n_jobs: int | None = None,
         memory: int | str | None = None,
-        checkpoint: Any = None,
+        checkpoint: str | os.PathLike[str] | None = None,
         scheduler: Any = None,
         warm_start: bool = False,
         random_state: Any = 0,

@@ -1,5 +1,6 @@
 """Text to a SciPy CSR matrix."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -52,7 +53,7 @@ class Vectorizer(TransformerMixin, TextEstimator, auto_wrap_output_keys=None):  
         weighting: str = "count",
         sublinear_tf: bool = False,
         punctuation: bool = True,
-        stop_words: Any = None,
+        stop_words: Iterable[str] | None = None,
         tokenizer: Split = None,
         dtype: Any = "float32",
         n_jobs: int | None = None,

@@ -1,8 +1,11 @@
 """Fragos, Maistros and Skourlas's weighted maximum entropy classifier."""
 
+import os
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from sklearn.utils import Tags
 
 from fastme.estimators.base import TextClassifierBase, keep_parameters
 from fastme.feed import Targets
@@ -58,21 +61,21 @@ class WeightedMaxEntClassifier(TextClassifierBase):
         max_iter: int | None = None,
         sigma: float | None = None,
         tol: float = 1e-3,
-        stop_words: Any = "english",
+        stop_words: Iterable[str] | None = "english",
         numbers: str = "drop",
         max_vocabulary: int | str = "auto",
         threshold: float | None = None,
         tokenizer: Split = None,
         n_jobs: int | None = None,
         memory: int | str | None = None,
-        checkpoint: Any = None,
+        checkpoint: str | os.PathLike[str] | None = None,
         scheduler: Any = None,
         warm_start: bool = False,
         verbose: bool = False,
     ) -> None:
         keep_parameters(self, locals())
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
         return tags

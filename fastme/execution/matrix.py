@@ -4,19 +4,21 @@ from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from types import EllipsisType
 from typing import Any, TypeVar
 
 import numpy as np
 
 from fastme.arrays import Rows, cut, offsets_of
 from fastme.execution.checkpoint import Checkpoint
-from fastme.execution.job import Handle, Job, Runs
+from fastme.execution.job import Call, Handle, Job, Runs
 from fastme.execution.packed import PackedShard, Shard
 from fastme.execution.spill import Kept
 from fastme.execution.threads import Workers
 
 R = TypeVar("R")
 Visit = tuple[int, np.ndarray]  # a shard, and rows within it
+Only = np.ndarray | EllipsisType | None  # the rows that a task reads, IN_TURNS, or None for all
 Step = tuple[Callable[..., None], Any]
 
 RUNS_A_SHARD = 32
@@ -171,7 +173,9 @@ class Matrix:
         bound = [self._bound(i, task, args(i), None) for i in range(len(self.shards))]
         return [handle for handle, _ in self.job.keep(None, _unsummed, bound)]
 
-    def _bound(self, shard: int, task: Any, args: Any, only: Any) -> tuple[Any, ...]:
+    def _bound(
+        self, shard: int, task: Callable[..., Any], args: tuple[Any, ...], only: Only
+    ) -> Call:
         """A task of the job, and its arguments."""
         source = self.shards[shard]
         if isinstance(source, Shard):
@@ -250,7 +254,12 @@ def _itself(workers: Workers, shard: Shard) -> Shard:
 
 
 def _on_packed(
-    workers: Workers, parts: Any, shape: Any, steps: Any, task: Callable[..., R], *args: Any
+    workers: Workers,
+    parts: Any,
+    shape: tuple[int, int, Only],
+    steps: tuple[Callable[..., None], ...],
+    task: Callable[..., R],
+    *args: Any,
 ) -> R:
     def prepare(shard: Shard) -> None:
         for step, value in zip(steps, args, strict=False):

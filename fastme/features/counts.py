@@ -1,9 +1,10 @@
 """Corpora to a sparse matrix of term counts."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from fastme.arrays import SHARD_ENTRIES, Rows, cut, cut_coarsely, offsets_of
 from fastme.execution.threads import Scratch, Workers
@@ -11,6 +12,9 @@ from fastme.features._columns import renumber
 from fastme.features._terms import Bag
 from fastme.features.terms import Terms
 from fastme.text.corpus import Corpus
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
 
 
 @dataclass
@@ -87,8 +91,8 @@ def keep_columns(counts: Rows, kept: np.ndarray, workers: Workers) -> None:
     counts.n_columns = len(kept)
 
 
-def to_csr(rows: Rows, workers: Workers, dtype: Any = np.float32) -> Any:
-    """A SciPy CSR matrix: a copy with the gaps closed."""
+def to_csr(rows: Rows, workers: Workers, dtype: DTypeLike = np.float32) -> "csr_matrix":
+    """A copy with the gaps closed."""
     from scipy.sparse import csr_matrix
 
     offsets = offsets_of(rows.sizes)

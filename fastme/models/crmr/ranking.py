@@ -27,7 +27,7 @@ class RankSettings:
     criterion: str
     mmr_lambda: float | None
     min_df: int
-    stop_words: Any
+    stop_words: str | list[str] | None
     max_vocabulary: int | str = "auto"
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fastme.arrays import Rows
 from fastme.data.reading import InputSpec, read_training_set
 from fastme.data.training_set import TrainingSet
 from fastme.execution.job import Job
@@ -19,10 +20,12 @@ from fastme.selection.phi import bounded
 from fastme.text.tokenizer import Split, Tokenizer
 
 
-def word_tokenizer(split: Split, stop_words: Any, synonyms: Any = None) -> Tokenizer:
+def word_tokenizer(
+    split: Split, stop_words: str | list[str] | None, synonyms: Mapping[str, str] | None = None
+) -> Tokenizer:
     """The paper's preprocessing: no punctuation or stop words, and synonyms merged."""
 
-    def token(word: Any) -> str:
+    def token(word: object) -> str:
         if not isinstance(word, str):
             raise TypeError(f"synonyms must map strings to strings, and holds {word!r}")
         tokens = [word] if split else Tokenizer(punctuation=False).tokens(word)
@@ -77,12 +80,12 @@ def train_model(
         model.order, counts = _pick(data, *args)
     if transform and data.large:
         counts = data.on_rows("all", np.arange(len(data)), counts_of, model.vocabularies)
-    return model, model.matrix(counts, job) if transform else None
+    return model, None if counts is None else model.matrix(counts, job)
 
 
 def _pick(
     data: TrainingSet, model: CRMRModel, settings: Settings, min_df: int, with_counts: bool
-) -> tuple[np.ndarray, Any]:
+) -> tuple[np.ndarray, Rows | None]:
     workers = data.workers
     counts = evidence = counts_of(data, model.vocabularies)
     if not counts.sizes.any():

@@ -1,7 +1,7 @@
 """One mixture of multinomials fitted to the unlabelled rows of a user's matrix."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from fastme.models.bayes.model import as_counts
 from fastme.models.matrix.rows import checked_rows
 from fastme.models.mixture import Settings, em_settings_of
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+
 LEAST_SPREAD = 0.05  # of a component's responsibilities over the rows, relative to the largest
 
 
@@ -24,15 +27,17 @@ class Clusters:
     likelihoods: np.ndarray  # the mean log-likelihood after each step
 
 
-def _counts(matrix: Any, workers: Workers) -> Rows:
+def _counts(matrix: "csr_matrix", workers: Workers) -> Rows:
     rows = checked_rows(matrix, workers)
     if rows.values[: rows.ends[-1]].min(initial=0) < 0:
         raise ValueError("Negative values in data passed to MultinomialMixture; it takes counts")
     return rows
 
 
-def fit(matrix: Any, sample_weight: Any, settings: Settings, threads: int | None) -> Clusters:
-    """The restart with the highest likelihood. `matrix` is SciPy CSR."""
+def fit(
+    matrix: "csr_matrix", sample_weight: Any, settings: Settings, threads: int | None
+) -> Clusters:
+    """The restart with the highest likelihood."""
     if isinstance(settings.n_components, str):
         raise ValueError("n_components must be an integer: without labels there is no 'auto'")
     weights = check_weights(sample_weight, matrix.shape[0])
@@ -50,7 +55,7 @@ def fit(matrix: Any, sample_weight: Any, settings: Settings, threads: int | None
 
 
 def posterior(
-    matrix: Any, weights: np.ndarray, components: np.ndarray, threads: int | None
+    matrix: "csr_matrix", weights: np.ndarray, components: np.ndarray, threads: int | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's responsibilities, and its log-likelihood without the multinomial coefficient."""
     with Workers(threads) as workers:

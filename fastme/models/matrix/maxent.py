@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from fastme.solvers._dual import score_rows, squared_norm
 from fastme.solvers.primal.objective import Objective
 from fastme.solvers.primal.solve import PRIMAL_SOLVERS, solve
 from fastme.solvers.problem import Problem, Solution
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
 
 SOLVERS = ("auto", "dual", *PRIMAL_SOLVERS)
 LARGEST_COST = 1e15  # C times a row's weight; its products must fit the solver's floats
@@ -39,7 +42,7 @@ class MaxEntFit:
 
 
 def fit(
-    matrix: Any,
+    matrix: "csr_matrix",
     labels: Any,
     sample_weight: Any,
     *,
@@ -53,7 +56,7 @@ def fit(
     random_state: Any,
     start: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None,
 ) -> MaxEntFit:
-    """`matrix` is SciPy CSR. The settings are `fastme.MaxEnt`'s. `start` is an earlier fit's
+    """The settings are `fastme.MaxEnt`'s. `start` is an earlier fit's
     classes, coefficients and intercepts."""
     checks.choice("solver", solver, SOLVERS)
     prior = not (isinstance(C, Real) and math.isinf(C) and C > 0)
@@ -146,7 +149,7 @@ def _solve_primal(
 
 
 def decision_scores(
-    matrix: Any, coefficients: np.ndarray, intercepts: np.ndarray, threads: int | None
+    matrix: "csr_matrix", coefficients: np.ndarray, intercepts: np.ndarray, threads: int | None
 ) -> np.ndarray:
     """float64 (n_rows, n_classes), or (n_rows,) for two classes."""
     with Workers(threads) as workers:

@@ -1,6 +1,6 @@
 """A user's matrix, checked before C sees it."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,11 +8,14 @@ from fastme.arrays import Rows, in_order
 from fastme.execution.threads import Workers
 from fastme.features._columns import inspect
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+
 LARGEST_VALUE = 1e15  # squares of values must fit float32
 
 
-def checked_rows(matrix: Any, workers: Workers) -> Rows:
-    """A SciPy CSR matrix of real numbers as rows without repeated columns. It is left unchanged."""
+def checked_rows(matrix: "csr_matrix", workers: Workers) -> Rows:
+    """A matrix of real numbers as rows without repeated columns. It is left unchanged."""
     n_rows, n_columns = matrix.shape
     if max(n_rows, n_columns) >= 2**31 - 1:
         raise ValueError(

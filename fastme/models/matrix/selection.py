@@ -1,7 +1,7 @@
 """Term selection and context expansion on a user's matrix."""
 
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,9 +17,12 @@ from fastme.selection.phi import bounded, estimate_phi
 from fastme.selection.postings import entries
 from fastme.selection.scores import CRITERIA, score_terms
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
 
-def count_rows(matrix: Any, workers: Workers) -> Rows:
-    """A SciPy CSR matrix as checked rows of positive values."""
+
+def count_rows(matrix: "csr_matrix", workers: Workers) -> Rows:
+    """A matrix as checked rows of positive values."""
     rows = checked_rows(matrix, workers)
     least = rows.values[: rows.ends[-1] if len(rows) else 0].min(initial=1)
     if least < 0:
@@ -43,7 +46,9 @@ def _codes(labels: Any, n_rows: int) -> np.ndarray:
     return codes
 
 
-def scores(matrix: Any, labels: Any, criterion: str, counts: str, n_jobs: int | None) -> np.ndarray:
+def scores(
+    matrix: "csr_matrix", labels: Any, criterion: str, counts: str, n_jobs: int | None
+) -> np.ndarray:
     tokens = _tokens(criterion, counts)
     with Workers(n_jobs) as workers:
         rows = count_rows(matrix, workers)
@@ -51,7 +56,7 @@ def scores(matrix: Any, labels: Any, criterion: str, counts: str, n_jobs: int | 
 
 
 def select(
-    matrix: Any,
+    matrix: "csr_matrix",
     labels: Any,
     *,
     criterion: str,
@@ -74,7 +79,7 @@ def select(
 
 
 def fit_graph(
-    matrix: Any, *, n_neighbors: int, n_terms: int, phi: float | str, n_jobs: int | None
+    matrix: "csr_matrix", *, n_neighbors: int, n_terms: int, phi: float | str, n_jobs: int | None
 ) -> tuple[Graph, float]:
     """The graph and φ. The settings are `fastme.ContextExpander`'s."""
     n_neighbors, phi = checks.whole("n_neighbors", n_neighbors), checks.phi("phi", phi)
@@ -97,7 +102,9 @@ def _largest_first(rows: Rows) -> Rows:
     return rows
 
 
-def expand(graph: Graph, matrix: Any, n_terms: int, phi: float, n_jobs: int | None) -> Any:
+def expand(
+    graph: Graph, matrix: "csr_matrix", n_terms: int, phi: float, n_jobs: int | None
+) -> "csr_matrix":
     n_terms = checks.whole("n_terms", n_terms)
     with Workers(n_jobs) as workers:
         return to_csr(graph.expand(count_rows(matrix, workers), n_terms, phi, workers), workers)
@@ -113,7 +120,9 @@ def added_terms(graph: Graph, row: Rows, n_terms: int, phi: float) -> list[tuple
     return strongest_first(context.columns[own], (1 - phi) * context.values[own])
 
 
-def expansion(graph: Graph, matrix: Any, n_terms: int, phi: float) -> list[tuple[int, float]]:
+def expansion(
+    graph: Graph, matrix: "csr_matrix", n_terms: int, phi: float
+) -> list[tuple[int, float]]:
     if matrix.shape[0] != 1:
         raise ValueError(f"expected one row, not {matrix.shape[0]:,}")
     with Workers(1) as workers:

@@ -21,8 +21,10 @@ from fastme.models.bayes.model import Evidence, GenerativeModel, check_lists, ex
 from fastme.models.mixture.settings import MODELS, SMOOTHINGS
 from fastme.pickles import stable
 from fastme.store.container import Arrays, expect, prefixed, under
+from fastme.text._scan import Texts
 from fastme.text.corpus import Corpus, scan
 from fastme.text.inputs import read_fields
+from fastme.text.tokenizer import Tokenizer
 
 
 @stable
@@ -60,7 +62,7 @@ class Layout:
         return [concatenated(corpora)] if len(corpora) > self.n_views else corpora
 
     def count(
-        self, fields: list[Any], tokenizer: Any, vocabularies: list[Terms], workers: Workers
+        self, fields: list[Texts], tokenizer: Tokenizer, vocabularies: list[Terms], workers: Workers
     ) -> tuple[Rows, np.ndarray, np.ndarray]:
         """The terms of new texts, and each row's numbers of known and unknown words."""
         used = [scan(fields[i], tokenizer, workers, edges=self.ends) for i in self.used]

@@ -141,7 +141,7 @@ def views_of(data: TrainingSet, settings: Settings) -> tuple[Layout, list[Corpus
     return layout, _views(layout, data.corpora)
 
 
-def require_words(data: TrainingSet, layout: Layout, tokens: Iterable[Any]) -> None:
+def require_words(data: TrainingSet, layout: Layout, tokens: Iterable[int]) -> None:
     """`tokens` is how many each view has."""
     for i, count in zip(layout.used, tokens, strict=False):
         if not count:
