@@ -6,10 +6,7 @@ from typing import Any
 
 from fastme import checks
 from fastme.checks import OneOf, either
-from fastme.models.settings import (
-    TrainerSettings,
-    setting,
-)
+from fastme.models.settings import TrainerSettings, setting
 
 
 def _synonyms(name: str, value: Any) -> dict[str, str] | None:

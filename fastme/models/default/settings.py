@@ -9,11 +9,7 @@ from typing import Any
 
 from fastme import checks
 from fastme.checks import OneOf, either, within
-from fastme.models.settings import (
-    ClassifierSettings,
-    SearchPoint,
-    setting,
-)
+from fastme.models.settings import ClassifierSettings, SearchPoint, setting
 
 CRITERIA = OneOf(("df", "ig", "mi", "chi2", "ece", "mmr"))
 NGRAM_WEIGHTS = {True: 1.0, False: 0.6}  # ngram_weight="auto", by whether the weights are dense

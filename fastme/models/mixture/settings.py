@@ -4,12 +4,7 @@ from dataclasses import dataclass
 
 from fastme import checks
 from fastme.checks import OneOf, either, within
-from fastme.models.settings import (
-    NUMBERS,
-    NUMBERS_HELP,
-    ClassifierSettings,
-    setting,
-)
+from fastme.models.settings import NUMBERS, NUMBERS_HELP, ClassifierSettings, setting
 
 MODELS = OneOf(("local", "global", "bag", "source", "target"))
 SMOOTHINGS = OneOf(("discount", "additive"))

@@ -4,12 +4,7 @@ from dataclasses import dataclass
 
 from fastme import checks
 from fastme.checks import OneOf, within
-from fastme.models.settings import (
-    NUMBERS,
-    NUMBERS_HELP,
-    ClassifierSettings,
-    setting,
-)
+from fastme.models.settings import NUMBERS, NUMBERS_HELP, ClassifierSettings, setting
 
 UNITS = OneOf(("word", "char"))
 HIGHEST_ORDER = 5

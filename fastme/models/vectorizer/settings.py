@@ -8,10 +8,7 @@ import numpy as np
 
 from fastme import checks
 from fastme.checks import OneOf, either
-from fastme.models.settings import (
-    ModelSettings,
-    setting,
-)
+from fastme.models.settings import ModelSettings, setting
 
 DTYPES = ("float32", "float64", "int32", "int64")
 

@@ -4,12 +4,7 @@ from dataclasses import dataclass
 
 from fastme import checks
 from fastme.checks import OneOf, either, within
-from fastme.models.settings import (
-    NUMBERS,
-    NUMBERS_HELP,
-    ClassifierSettings,
-    setting,
-)
+from fastme.models.settings import NUMBERS, NUMBERS_HELP, ClassifierSettings, setting
 
 WEIGHTINGS = OneOf(("chi2", "binary", "count"))
 ITERATIONS = {"iis": 60, "gis": 500, "lbfgs": 10}  # with no prior, where the count regularises
