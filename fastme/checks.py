@@ -131,7 +131,7 @@ def either(*literals: str | float | None, otherwise: Check) -> Check:
         try:
             return otherwise(name, value)
         except ValueError as error:
-            listed = ", ".join(map(repr, literals))
+            listed = ", ".join(repr(literal).removesuffix(".0") for literal in literals)
             raise ValueError(str(error).replace("must be", f"must be {listed} or", 1)) from None
 
     return check
