@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.utils import Tags
 
 from fastme import checks
 from fastme.estimators.measuring import MeasuringMixin
@@ -17,8 +18,8 @@ from fastme.execution.job import Job
 from fastme.execution.opening import is_dask, open_job, usual_scheduler
 from fastme.execution.progress import training_bar
 from fastme.feed import Targets
-from fastme.models import explain as explanations
 from fastme.models.base import Model, TextModel
+from fastme.models.explain import explain, top_terms
 from fastme.pickles import stable
 
 
@@ -37,8 +38,7 @@ class TextEstimator(BaseEstimator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A setting that is newer than the pickle has its default."""
-        declared = self._package.Settings.declared()
-        super().__setstate__({name: own.default for name, own in declared.items()} | state)
+        super().__setstate__(self._package.Settings.defaults() | state)
 
     def _settings(self) -> Any:
         return self._package.Settings.among(vars(self))
@@ -47,7 +47,7 @@ class TextEstimator(BaseEstimator):
         where = {name: vars(self).get(name) for name in ("memory", "checkpoint", "scheduler")}
         return open_job(self.n_jobs, **where | given)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         return tags
@@ -96,10 +96,8 @@ class TextClassifierBase(MeasuringMixin, ClassifierMixin, TextEstimator):
                 from fastme.distributed.frame_feed import FrameFeed
 
                 more = {"sample_weight": targets.weights, "soft_labels": targets.soft_labels}
-                X, targets = (
-                    FrameFeed(job, X, y=targets.labels, groups=targets.groups, **more),
-                    Targets(),
-                )
+                X = FrameFeed(job, X, y=targets.labels, groups=targets.groups, **more)
+                targets = Targets()
             self.model_ = self._package.train_model(X, targets, settings, job, progress, **own)
         if advice := self.model_.advice():
             warnings.warn(advice, ConvergenceWarning, stacklevel=3)
@@ -137,8 +135,8 @@ class TextClassifierBase(MeasuringMixin, ClassifierMixin, TextEstimator):
         The label is by default the likeliest. "bias" and the "contribution" of the "terms" add up
         to "score", the log odds of "probability". All values are plain, ready for JSON.
         """
-        return explanations.explain(self._fitted(), text, label)
+        return explain(self._fitted(), text, label)
 
     def top_terms(self, n: int = 10) -> list[dict[str, Any]]:
         """For each class, its "label" and the n "terms" that speak most for it."""
-        return explanations.top_terms(self._fitted(), n)
+        return top_terms(self._fitted(), n)

@@ -1,16 +1,18 @@
 """Softmax regression on a matrix."""
 
 import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
 from sklearn.utils.validation import column_or_1d
 
 from fastme.arrays import log_softmax
 from fastme.estimators.matrix_input import as_csr
-from fastme.models.matrix import maxent as softmax
+from fastme.models.matrix import maxent
 from fastme.pickles import stable
 
 
@@ -62,7 +64,7 @@ class MaxEnt(ClassifierMixin, BaseEstimator):
         fit_intercept: bool = True,
         tol: float = 1e-4,
         max_iter: int = 1000,
-        class_weight: Any = None,
+        class_weight: str | Mapping[Any, float] | None = None,
         warm_start: bool = False,
         n_jobs: int | None = None,
         random_state: Any = 0,
@@ -77,7 +79,7 @@ class MaxEnt(ClassifierMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.input_tags.positive_only = self.solver in ("gis", "iis")
@@ -94,7 +96,7 @@ class MaxEnt(ClassifierMixin, BaseEstimator):
                 )
         X = as_csr(self, X, fitting=True)
         y = y if isinstance(y, list) else column_or_1d(y, warn=True)
-        fit = softmax.fit(X, y, sample_weight, start=start, **settings)
+        fit = maxent.fit(X, y, sample_weight, start=start, **settings)
         self.classes_, self.coef_, self.intercept_ = fit.classes, fit.coefficients, fit.intercepts
         self.objectives_, self.n_iter_ = np.array(fit.objectives), len(fit.objectives)
         self.solver_ = fit.solver
@@ -112,7 +114,7 @@ class MaxEnt(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: Any) -> np.ndarray:
         X = as_csr(self, X, fitting=False)
-        return softmax.decision_scores(X, self.coef_, self.intercept_, self.n_jobs)
+        return maxent.decision_scores(X, self.coef_, self.intercept_, self.n_jobs)
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         return log_softmax(self.decision_function(X))

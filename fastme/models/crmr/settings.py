@@ -6,10 +6,7 @@ from typing import Any
 
 from fastme import checks
 from fastme.checks import OneOf, either
-from fastme.models.settings import (
-    TrainerSettings,
-    setting,
-)
+from fastme.models.settings import TrainerSettings, setting
 
 
 def _synonyms(name: str, value: Any) -> dict[str, str] | None:
@@ -23,7 +20,7 @@ class Settings(TrainerSettings):
     k: int = setting(2000, checks.whole)
     mmr_lambda: float = setting(0.5, checks.fraction)
     phi: float | str = setting(0.4, checks.phi)
-    gamma: float = setting(0.0, either(0, otherwise=checks.positive))
+    gamma: float = setting(0.0, either(0.0, otherwise=checks.positive))
     n_neighbors: int = setting(50, checks.whole)
     n_terms: int = setting(100, checks.whole)
     select_on: str = setting("original", OneOf(("original", "expanded")))
