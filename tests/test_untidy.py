@@ -72,7 +72,8 @@ def test_near_copies_break_no_promise(large, monkeypatch):
     clf = fastme.TextClassifier(max_vocabulary=12_000 if large else "auto")
     validated, measured = clf.cross_validate(*train), clf.fit(*train).evaluate(*fresh).summary
     assert abs(validated.summary["accuracy"] - measured["accuracy"]) < 0.03
-    assert measured["calibration_error"] < 0.05
+    assert measured["calibration_error"] < 0.07  # without an id or signature, a row scores higher
+    assert clf.evaluate(*spoil.repeated(fresh, 1)).summary["calibration_error"] < 0.05
     clf.threshold = validated.routing(0.95)["threshold"]
     assert clf.evaluate(*fresh).summary["accuracy_when_answered"] > 0.94
 

@@ -78,10 +78,13 @@ def units_of(
 
 
 class Folds:
-    """The rows that a fit holds out. The first row of each class, and its relatives, never are."""
+    """The rows that a fit holds out. The first row of each class, and its relatives, never are.
+    They follow from the data alone: which few documents judge the blend should not be a matter of
+    the seed.
+    """
 
-    def __init__(self, relatives: Relatives, labels: np.ndarray, n_classes: int, seed: int) -> None:
-        self.relatives, self.labels, self.n_classes, self.seed = relatives, labels, n_classes, seed
+    def __init__(self, relatives: Relatives, labels: np.ndarray, n_classes: int) -> None:
+        self.relatives, self.labels, self.n_classes = relatives, labels, n_classes
         self.units = units_of(relatives, labels, LONGEST_HELD_RUN)
         self.n_units = np.count_nonzero(self.units == np.arange(len(labels), dtype=np.int32))
         self.original = relatives.near_copies == np.arange(len(labels), dtype=np.int32)
@@ -93,16 +96,13 @@ class Folds:
             return weights
         return weights * np.minimum(1, MOST_COPIES_COUNTED / copies)
 
-    def cut(self, n_folds: int) -> np.ndarray:
+    def cut(self, n_folds: int, seed: int = 0) -> np.ndarray:
         """Each row's fold, or −1."""
         related, first = self.units, np.zeros(self.n_classes, np.int32) - 1
         first[self.labels[::-1]] = related[::-1]
-        folds, stays = (
-            assign_folds(self.units, self.labels, n_folds, self.seed),
-            np.zeros(len(related), bool),
-        )
+        stays = np.zeros(len(related), bool)
         stays[first[first >= 0]] = True
-        return np.where(stays[related], -1, folds)
+        return np.where(stays[related], -1, assign_folds(related, self.labels, n_folds, seed))
 
     @cached_property
     def held(self) -> list[np.ndarray]:

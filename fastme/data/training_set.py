@@ -94,12 +94,12 @@ class TrainingSet(Labelling):
     def checkpoint(self) -> Checkpoint:
         return self.workers.checkpoint if isinstance(self.workers, Job) else Checkpoint()
 
-    def folds(self, seed: int) -> Folds:
+    def folds(self) -> Folds:
         if self.batches:
             signatures = Signatures(self.batches.prints, self.batches.sketches(self.job))
         else:
             signatures = self.signatures or Signatures.of(self.corpora, self.workers)
-        return Folds(Relatives.of(signatures, self.groups), self.labels, len(self.classes), seed)
+        return Folds(Relatives.of(signatures, self.groups), self.labels, len(self.classes))
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(super().take(rows), signatures=None)

@@ -39,32 +39,32 @@ def most_useful(
     """For data that has `corpora`. The labels of the `held` rows (bool) have no say."""
     if sum(map(len, vocabularies)) <= data.max_terms + len(edge_columns(vocabularies)):
         return vocabularies
-    labels = _labels(data, folds or data.folds(0))
+    labels = _labels(data, folds or data.folds())
     labels = labels if held is None else np.where(held, -1, labels)
     return _best(data, Evidence.count(vocabularies, data.corpora, labels, data.workers))
 
 
 def sampled_terms(
-    data: TrainingSet, find: Finder, view: View = list, folds: Folds | None = None, seed: int = 0
+    data: TrainingSet, find: Finder, view: View = list, folds: Folds | None = None
 ) -> list[Terms]:
     """The terms of a sample, and any rare words that decide the class. With `folds`, the sample
     lacks the rows that they hold out last."""
     held = folds.held[-1] if folds else None
-    args = find, view, seed if data.large else None
+    args = find, view, data.large
     terms, evidence = data.on_sample("terms", _of_sample, *args, without=held)
     if evidence is None:
         return terms
-    labels = _labels(data, folds or data.folds(seed))
+    labels = _labels(data, folds or data.folds())
     return data.checkpoint.once(
         "rare-words", partial(_with_rare_words, data, evidence, view, labels, held)
     )
 
 
 def _of_sample(
-    sample: TrainingSet, find: Finder, view: View, seed: int | None
+    sample: TrainingSet, find: Finder, view: View, large: bool
 ) -> tuple[list[Terms], Evidence | None]:
-    """With no seed, the sample is the whole corpus."""
-    folds = None if seed is None else sample.folds(seed)
+    """Unless it is `large`, the sample is the whole corpus."""
+    folds = sample.folds() if large else None
     sample = replace(sample, corpora=view(sample.corpora))
     terms = [replace(own) for own in find(sample, folds)]  # without their tables
     if folds and _rare_words_decide(sample.corpora, labels := _labels(sample, folds)):

@@ -62,7 +62,7 @@ class TextClassifier(TextClassifierBase):
         Whether `fit` goes on from the fitted or loaded model, keeping its terms and classes.
         See docs/warm-start.md.
     random_state : int, None or generator
-        Seeds the order of the rows and the holdout.
+        Seeds the order in which the solver visits the rows.
     verbose : bool
         Draws a progress bar on standard error.
     """

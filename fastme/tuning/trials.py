@@ -160,7 +160,7 @@ def sample_of(data: TrainingSet, share: float, seed: int) -> TrainingSet:
 def cross_validation(data: TrainingSet, seed: int) -> Iterator[Split]:
     """FOLDS folds, but for those with nothing to learn from or to measure."""
     # The seed differs from the fit's, whose own holdout would otherwise line up with the folds.
-    folds, weights = data.folds(seed + 1).cut(FOLDS), default.of_mean_one(data.weights)
+    folds, weights = data.folds().cut(FOLDS, seed + 1), default.of_mean_one(data.weights)
     for fold in range(FOLDS):
         held = folds == fold
         if not held.any():

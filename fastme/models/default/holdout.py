@@ -67,11 +67,8 @@ class Fold:
     ) -> None:
         data, features = training.data, training.features.for_round(held, last)
         self.name, self.held, self.scored, self.last = name, held, scored, last
-        self.matrix, self.vocabularies, self.n_classes = (
-            features.matrix,
-            features.vocabularies,
-            len(data.classes),
-        )
+        self.matrix, self.vocabularies = features.matrix, features.vocabularies
+        self.n_classes = len(data.classes)
         self.scores: dict[str, Callable[[], np.ndarray]] = {}  # each part's, computed once
         counted, workers = training.folds.counted(data.weights), data.workers
         kept_weights = counted * ~held

@@ -106,7 +106,7 @@ def _fit_in_full(
 ) -> DefaultModel:
     data.progress("counting", 0.15)
     emphasis = _class_emphasis(data)
-    n_classes, folds, expansion = len(data.classes), data.folds(settings.random_state), None
+    n_classes, folds, expansion = len(data.classes), data.folds(), None
     if contexts := contexts or _contexts(data, settings, None):
         from fastme.models.default.expansion import Expansion
 
@@ -145,11 +145,8 @@ def _class_emphasis(data: TrainingSet) -> np.ndarray | None:
     """
     if data.sets or data.soft is not None or not np.ptp(data.weights):
         return None
-    totals, sizes = (
-        data.class_totals(data.weights),
-        np.bincount(data.labels, None, len(data.classes)),
-    )
-    means = np.where(sizes > 0, totals / sizes.clip(1), 1)
+    sizes = np.bincount(data.labels, None, len(data.classes))
+    means = np.where(sizes > 0, data.class_totals(data.weights) / sizes.clip(1), 1)
     data.weights = data.weights / means[data.labels]
     return np.log(means)
 
@@ -200,12 +197,12 @@ def _sampled_features(
     if settings.max_features:
         held = folds.held[-1]
         return Features.of(data, data.on_sample("terms", find, without=held))
-    terms = sampled_terms(data, find, folds=folds, seed=settings.random_state)
+    terms = sampled_terms(data, find, folds=folds)
     return Features.of(data, expansion.widen(terms) if expansion else terms)
 
 
 def _sample_terms(
     settings: Settings, sample: TrainingSet, folds: Folds | None = None
 ) -> list[Terms]:
-    features = find_features(sample, folds or sample.folds(settings.random_state), settings, None)
+    features = find_features(sample, folds or sample.folds(), settings, None)
     return [replace(terms) for terms in features.vocabularies]  # without their tables

@@ -192,7 +192,7 @@ def _counted(data: TrainingSet, settings: Settings) -> tuple[Layout, list[Terms]
 
 def fit(data: TrainingSet, settings: Settings, validation: Any = None) -> MixtureModel:
     """It uses up the data's tokens."""
-    workers, progress, seed = data.workers, data.progress, settings.random_state
+    workers, progress = data.workers, data.progress
     data.weights = as_counts(data.weights)
     common = fitted_fields(data, settings.threshold)
     progress("counting", 0.05)
@@ -206,7 +206,7 @@ def fit(data: TrainingSet, settings: Settings, validation: Any = None) -> Mixtur
         entries = runs(own.starts, own.sizes)
         parts = own.columns[entries], own.values[entries], own.sizes
         task.name += f"-{checksum([*parts, held_out.labels]):x}"
-    folds = data.folds(seed) if settings.n_components == "auto" and not held_out else None
+    folds = data.folds() if settings.n_components == "auto" and not held_out else None
     data.free_tokens()
 
     notes: dict[str, Any] = {"n_components": settings.n_components}
