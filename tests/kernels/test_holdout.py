@@ -59,7 +59,6 @@ def test_folds_keep_copies_together_and_every_class_in_training(rng, n_rows):
         Relatives.of(Signatures.of([inputs.corpus_of(texts[:, None], 40)], inputs.INLINE)),
         labels,
         5,
-        0,
     )
     assert sorted(texts[folds.original]) == sorted(set(texts))
     for fold in range(2):
