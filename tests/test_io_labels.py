@@ -17,6 +17,8 @@ from fastme.data.label_cells import parse_labels
 from fastme.evaluation.labelled import LabelledFiles
 from fastme.io import stream
 from fastme.io.reading.dataset import read_texts
+from fastme.io.reading.splits import Request
+from fastme.io.source import ReadOptions
 
 TEXTS = ["tap and fuse", "the tap", "a fuse", "the door"]
 SETS = [["water", "power"], ["water"], ["power"], []]
@@ -278,3 +280,9 @@ def test_python_indicator_lists_and_plain_strings():
         "[1]",
         "[2]",
     ]
+
+
+def test_a_kept_verdict_still_rejects():
+    path = lines({"label": a, "answer": b} for a, b in [("x", "accept"), ("y", "reject")])
+    rows = LabelledFiles.read(fastme.Files.of([path], Request(ReadOptions(), keep=["answer"])))
+    assert rows.data.targets().to_pylist() == ["x"]

@@ -123,8 +123,8 @@ class FileSplit:
             found["repeated"] = True
         names = list(dict.fromkeys(name for role in _ROLES for name in found[role]))
         judged = found["label"] and source.format in ("json", "jsonl") and VERDICT in source.columns
-        found["judged"] = judged and VERDICT not in names
-        names += [VERDICT] * bool(found["judged"])
+        found["judged"] = judged and VERDICT not in (*found["text"], *found["label"])
+        names += [VERDICT] * bool(found["judged"] and VERDICT not in names)
         opening = not (piece.span and piece.span.start)
         for parse in source.batches(names, piece.span):
             yield partial(naming(piece.name)(self._batch), parse, piece, found, opening)
