@@ -286,3 +286,16 @@ def test_a_kept_verdict_still_rejects():
     path = lines({"label": a, "answer": b} for a, b in [("x", "accept"), ("y", "reject")])
     rows = LabelledFiles.read(fastme.Files.of([path], Request(ReadOptions(), keep=["answer"])))
     assert rows.data.targets().to_pylist() == ["x"]
+
+
+def test_a_header_read_as_data_is_no_class():
+    path = table(["water", "power"] * 3, ["Sentiment"])
+    with pytest.raises(ValueError, match="'Sentiment' is a column's name.*--no-header"):
+        labels_of(path, header=False, text=1, label=2)
+
+
+def test_joined_files_whose_columns_are_swapped():
+    first, second = "tap,water\nfuse,power\n" * 2, "".join(f"water,tap {i}\n" for i in range(9))
+    Path("a.csv").write_text(f"text,label\n{first}label,text\n{second}")
+    with pytest.raises(ValueError, match="'text' is a column's name"):
+        labels_of("a.csv")

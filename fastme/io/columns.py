@@ -29,6 +29,7 @@ _USUAL = {
         {"cats", "accept", "annotations.result.value.choices"},  # spaCy, Prodigy, Label Studio
     ),
 }
+USUAL_NAMES = frozenset[str]().union(*_USUAL["text"][:2], *_USUAL["label"][:2])
 _FIXED_LAYOUTS = ("lines", "fasttext", "folder")
 
 
@@ -65,7 +66,7 @@ def with_header_rule(
     """Tell the readers which names mark a header. After headerless training, it is optional."""
     saved = [*trained.get("text", ()), *trained.get("label", ())]
     names = frozenset(fold(name) for name in (*asked, *saved) if not name.isdecimal())
-    expected = names.union(*_USUAL["text"][:2], *_USUAL["label"][:2])
+    expected = names | USUAL_NAMES
     options = replace(options, expected=expected, named=(*asked, *trained.get("text", ())))
     if options.header and not trained.get("header", True):
         return replace(options, header=None)

@@ -55,8 +55,7 @@ def check_header_names(
 ) -> None:
     """A rare class that is named like a column comes from a header among the rows."""
     headings = {"label", "labels", *map(fold, names)}
-    usual = np.median(counts)
-    rare = (counts < usual) & (counts <= max(1, usual / 10))
+    rare = (counts < counts.max()) & (counts <= max(1, np.median(counts) / 10))
     for index in np.flatnonzero(rare).tolist() if len(labels) > 2 else ():
         if fold(str(labels[index])) in headings:
             refuse(

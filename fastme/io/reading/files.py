@@ -12,7 +12,7 @@ import numpy as np
 
 from fastme.feed import Feed, InputSplit, Targets
 from fastme.io import stream
-from fastme.io.columns import Column, names_from
+from fastme.io.columns import USUAL_NAMES, Column, names_from
 from fastme.io.paths import walk
 from fastme.io.reading import class_check
 from fastme.io.reading.batch_labels import (
@@ -291,6 +291,8 @@ class Files(Feed):
             if not any(batch.listed for batch in coded):  # the items of a list are whole
                 class_check.check_combinations(names)
                 headings = [*self._first["text"], *self._first["label"]]
+                if self._first["format"] in ("csv", "tsv", "xlsx") and not self._first["header"]:
+                    headings += USUAL_NAMES
                 class_check.check_header_names(labels.values, np.bincount(labels.codes), headings)
         return labels
 
