@@ -159,7 +159,8 @@ def test_commas_between_fasttext_labels():
     ("odd", "message"),
     [
         ("['water', 'pow", "in brackets"),
-        ("[1 2 ... 8 9]", "cannot be a label"),
+        ("[1 2 ... 8 9]", "cut short"),
+        ('[[0, 4, "water"]]', "marks a span"),
         ("'water'", "--quote"),
         ('c("water", "gas")', "a list in quotes"),
         ("Label", "a header is among the rows"),
@@ -299,3 +300,8 @@ def test_joined_files_whose_columns_are_swapped():
     Path("a.csv").write_text(f"text,label\n{first}label,text\n{second}")
     with pytest.raises(ValueError, match="'text' is a column's name"):
         labels_of("a.csv")
+
+
+def test_spans_are_no_labels():
+    with pytest.raises(ValueError, match="marks a span"):
+        labels_of(lines({"label": [[0, 4, name]]} for name in FLAGS))

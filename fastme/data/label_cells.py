@@ -60,6 +60,8 @@ def parse_labels(cell: object, separator: str | None = None) -> list[object]:
         )
     if isinstance(cell, COLLECTIONS):
         items = sorted(cell, key=str) if isinstance(cell, set | frozenset) else cell
+        if len(items) == 3 and list(map(type, items)) == [int, int, str]:  # start, end and name
+            raise ValueError(f"the label {cell!r:.60} marks a span; give labels of whole texts")
         return [label for item in items for label in parse_labels(item)]
     if isinstance(cell, str) and separator:
         inside = re.fullmatch(r"\s*[\[{]([^\[\]{}]*)[\]}]\s*", cell)
@@ -68,6 +70,8 @@ def parse_labels(cell: object, separator: str | None = None) -> list[object]:
         return []
     if isinstance(cell, str | int | float | np.generic):
         return [cell]
+    if cell is ...:
+        raise ValueError("a list of labels is cut short by '...'; save NumPy's arrays as lists")
     raise ValueError(f"{cell!r:.60} cannot be a label; write every label as text or a number")
 
 
