@@ -305,3 +305,21 @@ def test_joined_files_whose_columns_are_swapped():
 def test_spans_are_no_labels():
     with pytest.raises(ValueError, match="marks a span"):
         labels_of(lines({"label": [[0, 4, name]]} for name in FLAGS))
+
+
+def tasks(*votes):
+    return lines(
+        {"annotations": [{"result": [{"value": {"choices": [name]}}]} for name in own]}
+        for own in votes
+    )
+
+
+def test_annotations_that_agree_are_one_label():
+    assert labels_of(tasks(["water", "water"], ["power"])) == ["water", "power"]
+
+
+def test_annotations_that_differ_or_are_missing_are_pointed_out(caplog):
+    caplog.set_level(logging.INFO, "fastme")
+    assert labels_of(tasks(["water"], ["water", "power"], [])) == [["water"], SETS[0], []]
+    assert "multi-label, as row 2 of a.jsonl" in caplog.text
+    assert "count as examples of none: 3 of a.jsonl" in caplog.text

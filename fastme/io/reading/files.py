@@ -239,7 +239,8 @@ class Files(Feed):
         if multilabel is None:
             multilabel = len(several) > 0 or labels.listed
         if multilabel:
-            if len(several) and not labels.listed:
+            by_path = any("." in name for name in self._first["label"])
+            if len(several) and (by_path or not labels.listed):
                 first = name_rows(several[:1], batch_labels, self._names)
                 log.info(f"the data are multi-label, as row {first} has several labels")
             empty = textless_rows(batch_labels)
@@ -249,7 +250,13 @@ class Files(Feed):
                     f"left out {len(empty):,} rows that have neither text nor labels: "
                     + name_rows(empty, batch_labels, self._names)
                 )
-            return labels._replace(rejected=np.union1d(labels.rejected, empty)), True
+            labels = labels._replace(rejected=np.union1d(labels.rejected, empty))
+            if by_path and len(bare := _bare_rows(labels, n_rows)):
+                log.warning(
+                    f"{len(bare):,} rows have no labels, and count as examples of none: "
+                    + name_rows(bare, batch_labels, self._names)
+                )
+            return labels, True
         if len(several):
             row = name_rows(several[:1], batch_labels, self._names)
             raise ValueError(f"row {row} has several labels, but the model gives one")
@@ -257,8 +264,7 @@ class Files(Feed):
             once = np.append(True, ~same_row)
             labels = labels._replace(codes=labels.codes[once], rows=labels.rows[once])
         if len(labels.rows) + len(labels.rejected) < n_rows:
-            seen = np.bincount(np.append(labels.rows, labels.rejected), minlength=n_rows)
-            blank = np.flatnonzero(seen == 0)
+            blank = _bare_rows(labels, n_rows)
             log.warning(
                 f"left out {len(blank):,} unlabelled of {n_rows:,} rows: "
                 f"{name_rows(blank, batch_labels, self._names)}; they {self._why_unlabelled}"
@@ -318,6 +324,12 @@ class Files(Feed):
             if name not in seen:
                 raise ValueError(f"the class {name!r} has no rows in {path!r}")
         return n_rows
+
+
+def _bare_rows(labels: Labels, n_rows: int) -> np.ndarray:
+    """The rows that have no label and were not rejected."""
+    seen = np.bincount(np.append(labels.rows, labels.rejected), minlength=n_rows)
+    return np.flatnonzero(seen == 0)
 
 
 def _joined(batch_labels: Sequence[BatchLabels], role: str) -> np.ndarray | None:

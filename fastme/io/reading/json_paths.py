@@ -30,7 +30,8 @@ def names_in(records: Iterable[Record]) -> tuple[list[str], dict[str, Keys]]:
 
 
 def lookup(value: Any, path: str) -> Any:
-    """The value at a path. Through a list, it is every value found, or the only one."""
+    """The value at a path. Through a list, it is every value found, or the only one, as a text
+    is that all the items agree on."""
     if isinstance(value, dict):
         if path in value:
             return value[path]
@@ -40,7 +41,8 @@ def lookup(value: Any, path: str) -> Any:
     elif isinstance(value, list):
         parts = (lookup(item, path) for item in value)
         found = [it for p in parts for it in (p if isinstance(p, list) else [p]) if it is not None]
-        return found[0] if len(found) == 1 else found or None
+        agreed = found and isinstance(found[0], str) and found.count(found[0]) == len(found)
+        return found[0] if agreed or len(found) == 1 else found or None
     return None
 
 
