@@ -323,3 +323,14 @@ def test_annotations_that_differ_or_are_missing_are_pointed_out(caplog):
     assert labels_of(tasks(["water"], ["water", "power"], [])) == [["water"], SETS[0], []]
     assert "multi-label, as row 2 of a.jsonl" in caplog.text
     assert "count as examples of none: 3 of a.jsonl" in caplog.text
+
+
+def test_exact_labels_keep_names_that_look_like_tuples():
+    assert labels_of(table(["(1, 2)", "(3, 4)"]), exact_labels=True) == ["(1, 2)", "(3, 4)"]
+
+
+@pytest.mark.parametrize("form", ["{}", "[{}]"])
+def test_spaces_around_a_separator_need_no_warning(form, caplog):
+    path = table([form.format(", ".join(labels)) for labels in SETS])
+    assert labels_of(path, label_separator=",") == SETS
+    assert "differ only" not in caplog.text

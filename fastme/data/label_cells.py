@@ -65,7 +65,7 @@ def parse_labels(cell: object, separator: str | None = None) -> list[object]:
         return [label for item in items for label in parse_labels(item)]
     if isinstance(cell, str) and separator:
         inside = re.fullmatch(r"\s*[\[{]([^\[\]{}]*)[\]}]\s*", cell)
-        return [part for part in (inside[1] if inside else cell).split(separator) if part.strip()]
+        return list(filter(None, map(str.strip, (inside[1] if inside else cell).split(separator))))
     if is_missing(cell) or (isinstance(cell, str) and not cell.strip()):
         return []
     if isinstance(cell, str | int | float | np.generic):

@@ -128,7 +128,7 @@ def _regrouped(batch: Coded, sizes: np.ndarray) -> np.ndarray:
 def _parsed(batches: Sequence[Coded], separator: str | None, exact: bool) -> Sequence[Coded]:
     """Replace text by the labels that it spells. Each distinct cell is parsed once.
 
-    If `exact`, lists among plain names are names too.
+    If `exact`, lists among plain names are names too, as are tuples.
     """
 
     def is_text(batch: Coded) -> bool:
@@ -137,6 +137,8 @@ def _parsed(batches: Sequence[Coded], separator: str | None, exact: bool) -> Seq
     texts = pa.chunked_array([b.values for b in batches if is_text(b)], pa.large_string())
     opened = texts.filter(pc.match_substring_regex(texts, MAY_BE_LITERAL)).unique().to_pylist()
     literals = [cell for cell in opened if literal(cell) is not cell]
+    if exact and all(cell.lstrip().startswith("(") for cell in literals):
+        literals = []
     if not separator and (
         not literals or (exact and any(set(texts.unique().to_pylist()) - {*literals}))
     ):
@@ -146,7 +148,8 @@ def _parsed(batches: Sequence[Coded], separator: str | None, exact: bool) -> Seq
     def parsed(batch: Coded) -> Coded:
         between = None if batch.listed else separator
         if between and not opened:
-            lists = pc.split_pattern(batch.values, between)
+            parts = pc.split_pattern(batch.values.fill_null(""), between)
+            lists = type(parts).from_arrays(parts.offsets, pc.utf8_trim_whitespace(parts.values))
         else:
             lists = to_column([parse(cell, between) for cell in batch.values.to_pylist()])
         coded = encode(pa.chunked_array([lists.take(batch.codes)]))
