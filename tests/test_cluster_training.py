@@ -71,9 +71,9 @@ def test_a_frame_with_lists_of_labels(cluster):
     predicted = cluster.compute(classifier.predict(frame["text"])).result()
     assert predicted.tolist() == classifier.predict(TEXTS)
 
-    arrays = dd.from_pandas(pd.Series([np.array(["a", "b"])] * len(TEXTS)), npartitions=3)
-    with pytest.raises(ValueError, match="convert-string"):
-        fit(frame["text"], arrays, scheduler=cluster)
+    arrays = pd.Series([np.array(labels) if labels else None for labels in SETS])
+    from_arrays = fit(frame["text"], dd.from_pandas(arrays, npartitions=3), scheduler=cluster)
+    assert arrays_of(from_arrays) == arrays_of(classifier)
 
 
 def test_a_small_frame_with_fields_weights_and_soft_labels(cluster):

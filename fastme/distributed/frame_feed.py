@@ -1,8 +1,6 @@
 """A Dask DataFrame or Series as training data. Its text stays on the workers."""
 
-import ast
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -11,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastme.arrays import blocks
+from fastme.data.label_cells import literal, parse_labels
 from fastme.feed import BATCH_BYTES, Batch, Feed, InputSplit, Targets
 
 
@@ -116,22 +115,11 @@ def _marks(frame: Any) -> pa.Table:
 
 
 def _with_lists(labels: pa.ChunkedArray) -> Any:
-    """Undoes Dask's turning of a column of Python lists into their spellings."""
+    """Undoes Dask's turning of a column of lists or arrays into their spellings."""
     if not (pa.types.is_string(labels.type) or pa.types.is_large_string(labels.type)):
         return labels
     spellings = pc.unique(labels)
-    if not pc.all(pc.match_substring_regex(spellings, r"(?s)^\[(['\"\d-].*)?\]$")).as_py():
+    cells = spellings.to_pylist()
+    if all(literal(cell) is cell for cell in cells):
         return labels
-    return pa.array(list(map(_parsed, spellings.to_pylist()))).take(pc.index_in(labels, spellings))
-
-
-def _parsed(spelling: str | None) -> list[Any] | None:
-    with suppress(ValueError, SyntaxError):
-        if spelling is None:
-            return None
-        if repr(labels := ast.literal_eval(spelling)) == spelling:
-            return labels
-    raise ValueError(
-        f"Dask has turned lists of labels into text, as in {spelling!r:.60}; make the DataFrame "
-        "under dask.config.set({'dataframe.convert-string': False})"
-    )
+    return pa.array(list(map(parse_labels, cells))).take(pc.index_in(labels, spellings))
