@@ -3,6 +3,7 @@
 import csv
 import json
 import logging
+import uuid
 from pathlib import Path
 
 import numpy as np
@@ -334,3 +335,20 @@ def test_spaces_around_a_separator_need_no_warning(form, caplog):
     path = table([form.format(", ".join(labels)) for labels in SETS])
     assert labels_of(path, label_separator=",") == SETS
     assert "differ only" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("cells", "text"),
+    [
+        (pa.array([[1, 2], [3]]), "[1, 2]"),
+        (pa.array([{"page": 1}, {"page": 2}]), '{"page": 1}'),
+        (pa.array([bytes(16), b"\xff" * 16], pa.uuid()), str(uuid.UUID(int=0))),
+    ],
+)
+def test_any_column_can_be_kept_or_name_groups(cells, text):
+    rows = pa.table({"text": TEXTS[:2], "label": list(FLAGS), "id": cells})
+    pyarrow.parquet.write_table(rows, "a.parquet")
+    request = Request(ReadOptions(), group=["id"], keep=["id"])
+    found = LabelledFiles.read(fastme.Files.of(["a.parquet"], request))
+    assert found.locate(0)["kept"] == {"id": text}
+    assert found.groups[0] != found.groups[1]

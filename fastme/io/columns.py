@@ -155,9 +155,11 @@ def _describe(source: Source) -> str:
 
 def strings(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     """Spell any column as text. Null and NaN become null."""
-    if pa.types.is_nested(column.type) or pa.types.is_duration(column.type):
+    kind = column.type
+    if pa.types.is_nested(kind) or pa.types.is_duration(kind) or hasattr(kind, "storage_type"):
         values = column.to_pylist(maps_as_pydicts="lossy")
-        return pa.array([None if it is None else as_text(it) for it in values], pa.large_string())
+        texts = pa.array([None if it is None else as_text(it) for it in values], pa.large_string())
+        return pa.chunked_array([texts]) if isinstance(column, pa.ChunkedArray) else texts
     if pa.types.is_floating(column.type):
         column = pc.if_else(pc.is_nan(column), None, column)
     return column.cast(pa.large_string())
