@@ -235,3 +235,13 @@ def test_a_named_delimiter():
 def test_marks_are_distinct_single_characters(options):
     with pytest.raises(ValueError, match="one ASCII character|must differ"):
         read(write("a.csv", CSV), **options)
+
+
+def test_splits_beside_another_folder():
+    for name in "train/water/1", "train/power/1", "test/water/1", "notes/1":
+        write(f"data/{name}.txt", "the tap")
+    with pytest.raises(ValueError, match="'test', 'train' look like splits"):
+        read_texts(fastme.Files("data"))
+    for name in "training/1", "testing/1", "billing/1":
+        write(f"topics/{name}.txt", "the tap")
+    assert len(read_texts(fastme.Files("topics"))[0]) == 3

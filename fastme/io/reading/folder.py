@@ -61,10 +61,12 @@ def _check_classes(folder: str, files: Sequence[Path], exact: bool) -> None:
             "it has no subfolder for each class; if each file holds one class's texts, "
             f"give each with --class, as in --class {example}"
         )
-    if classes and not exact and all(map(_SPLIT.fullmatch, classes)):
-        train = min(classes, key=lambda name: "train" not in name.lower())
+    splits = list(filter(_SPLIT.fullmatch, classes))
+    divided = {file.parts[0] for file in files if file.parts[2:]}.intersection(splits)
+    if splits and not exact and (splits == classes or len(divided) > 1):
+        train = min(splits, key=lambda name: "train" not in name.lower())
         refuse(
-            f"the folders {listing(classes)} look like splits of the data, not classes; "
+            f"the folders {listing(splits)} look like splits of the data, not classes; "
             f"give one of them, such as {os.path.join(folder, train)}"
         )
 
