@@ -245,3 +245,12 @@ def test_splits_beside_another_folder():
     for name in "training/1", "testing/1", "billing/1":
         write(f"topics/{name}.txt", "the tap")
     assert len(read_texts(fastme.Files("topics"))[0]) == 3
+
+
+def test_a_table_partitioned_by_its_labels():
+    for text, label in ROWS[:2]:
+        write(f"data/label={label}/part-0.csv", f"text\n{text}\n")
+    with pytest.raises(ValueError, match="'label=power' is no column, but --class"):
+        read_texts(fastme.Files("data"))
+    classes = {label: f"data/label={label}" for _, label in ROWS[:2]}
+    assert len(read_texts(fastme.Files(classes=classes))[0]) == 2

@@ -1,5 +1,6 @@
 """Finding the text and label columns, and taking the text out of a batch."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -150,6 +151,8 @@ def _describe(source: Source) -> str:
         hint += "; if a file holds one class's texts, give it as --class NAME=FILE"
     if source.format == "jsonl":
         hint = " (a field named in full is looked for in the first 8 MB)"
+    if partition := re.search(r"[^/=]+=[^/]+(?=/)", source.name):
+        hint += f"; a folder such as {partition[0]!r} is no column, but --class NAME=GLOB takes it"
     return f"the columns are {listing(names, 30)}{hint}"
 
 
