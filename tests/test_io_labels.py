@@ -3,6 +3,7 @@
 import csv
 import json
 import logging
+import uuid
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,8 @@ from fastme.data.label_cells import parse_labels
 from fastme.evaluation.labelled import LabelledFiles
 from fastme.io import stream
 from fastme.io.reading.dataset import read_texts
+from fastme.io.reading.splits import Request
+from fastme.io.source import ReadOptions
 
 TEXTS = ["tap and fuse", "the tap", "a fuse", "the door"]
 SETS = [["water", "power"], ["water"], ["power"], []]
@@ -157,7 +160,8 @@ def test_commas_between_fasttext_labels():
     ("odd", "message"),
     [
         ("['water', 'pow", "in brackets"),
-        ("[1 2 ... 8 9]", "cannot be a label"),
+        ("[1 2 ... 8 9]", "cut short"),
+        ('[[0, 4, "water"]]', "marks a span"),
         ("'water'", "--quote"),
         ('c("water", "gas")', "a list in quotes"),
         ("Label", "a header is among the rows"),
@@ -278,3 +282,73 @@ def test_python_indicator_lists_and_plain_strings():
         "[1]",
         "[2]",
     ]
+
+
+def test_a_kept_verdict_still_rejects():
+    path = lines({"label": a, "answer": b} for a, b in [("x", "accept"), ("y", "reject")])
+    rows = LabelledFiles.read(fastme.Files.of([path], Request(ReadOptions(), keep=["answer"])))
+    assert rows.data.targets().to_pylist() == ["x"]
+
+
+def test_a_header_read_as_data_is_no_class():
+    path = table(["water", "power"] * 3, ["Sentiment"])
+    with pytest.raises(ValueError, match="'Sentiment' is a column's name.*--no-header"):
+        labels_of(path, header=False, text=1, label=2)
+
+
+def test_joined_files_whose_columns_are_swapped():
+    first, second = "tap,water\nfuse,power\n" * 2, "".join(f"water,tap {i}\n" for i in range(9))
+    Path("a.csv").write_text(f"text,label\n{first}label,text\n{second}")
+    with pytest.raises(ValueError, match="'text' is a column's name"):
+        labels_of("a.csv")
+
+
+def test_spans_are_no_labels():
+    with pytest.raises(ValueError, match="marks a span"):
+        labels_of(lines({"label": [[0, 4, name]]} for name in FLAGS))
+
+
+def tasks(*votes):
+    return lines(
+        {"annotations": [{"result": [{"value": {"choices": [name]}}]} for name in own]}
+        for own in votes
+    )
+
+
+def test_annotations_that_agree_are_one_label():
+    assert labels_of(tasks(["water", "water"], ["power"])) == ["water", "power"]
+
+
+def test_annotations_that_differ_or_are_missing_are_pointed_out(caplog):
+    caplog.set_level(logging.INFO, "fastme")
+    assert labels_of(tasks(["water"], ["water", "power"], [])) == [["water"], SETS[0], []]
+    assert "multi-label, as row 2 of a.jsonl" in caplog.text
+    assert "count as examples of none: 3 of a.jsonl" in caplog.text
+
+
+def test_exact_labels_keep_names_that_look_like_tuples():
+    assert labels_of(table(["(1, 2)", "(3, 4)"]), exact_labels=True) == ["(1, 2)", "(3, 4)"]
+
+
+@pytest.mark.parametrize("form", ["{}", "[{}]"])
+def test_spaces_around_a_separator_need_no_warning(form, caplog):
+    path = table([form.format(", ".join(labels)) for labels in SETS])
+    assert labels_of(path, label_separator=",") == SETS
+    assert "differ only" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("cells", "text"),
+    [
+        (pa.array([[1, 2], [3]]), "[1, 2]"),
+        (pa.array([{"page": 1}, {"page": 2}]), '{"page": 1}'),
+        (pa.array([bytes(16), b"\xff" * 16], pa.uuid()), str(uuid.UUID(int=0))),
+    ],
+)
+def test_any_column_can_be_kept_or_name_groups(cells, text):
+    rows = pa.table({"text": TEXTS[:2], "label": list(FLAGS), "id": cells})
+    pyarrow.parquet.write_table(rows, "a.parquet")
+    request = Request(ReadOptions(), group=["id"], keep=["id"])
+    found = LabelledFiles.read(fastme.Files.of(["a.parquet"], request))
+    assert found.locate(0)["kept"] == {"id": text}
+    assert found.groups[0] != found.groups[1]

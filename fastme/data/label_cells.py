@@ -60,14 +60,18 @@ def parse_labels(cell: object, separator: str | None = None) -> list[object]:
         )
     if isinstance(cell, COLLECTIONS):
         items = sorted(cell, key=str) if isinstance(cell, set | frozenset) else cell
+        if len(items) == 3 and list(map(type, items)) == [int, int, str]:  # start, end and name
+            raise ValueError(f"the label {cell!r:.60} marks a span; give labels of whole texts")
         return [label for item in items for label in parse_labels(item)]
     if isinstance(cell, str) and separator:
         inside = re.fullmatch(r"\s*[\[{]([^\[\]{}]*)[\]}]\s*", cell)
-        return [part for part in (inside[1] if inside else cell).split(separator) if part.strip()]
+        return list(filter(None, map(str.strip, (inside[1] if inside else cell).split(separator))))
     if is_missing(cell) or (isinstance(cell, str) and not cell.strip()):
         return []
     if isinstance(cell, str | int | float | np.generic):
         return [cell]
+    if cell is ...:
+        raise ValueError("a list of labels is cut short by '...'; save NumPy's arrays as lists")
     raise ValueError(f"{cell!r:.60} cannot be a label; write every label as text or a number")
 
 

@@ -1,5 +1,6 @@
 """Finding the text and label columns, and taking the text out of a batch."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -29,6 +30,7 @@ _USUAL = {
         {"cats", "accept", "annotations.result.value.choices"},  # spaCy, Prodigy, Label Studio
     ),
 }
+USUAL_NAMES = frozenset[str]().union(*_USUAL["text"][:2], *_USUAL["label"][:2])
 _FIXED_LAYOUTS = ("lines", "fasttext", "folder")
 
 
@@ -65,7 +67,7 @@ def with_header_rule(
     """Tell the readers which names mark a header. After headerless training, it is optional."""
     saved = [*trained.get("text", ()), *trained.get("label", ())]
     names = frozenset(fold(name) for name in (*asked, *saved) if not name.isdecimal())
-    expected = names.union(*_USUAL["text"][:2], *_USUAL["label"][:2])
+    expected = names | USUAL_NAMES
     options = replace(options, expected=expected, named=(*asked, *trained.get("text", ())))
     if options.header and not trained.get("header", True):
         return replace(options, header=None)
@@ -149,14 +151,18 @@ def _describe(source: Source) -> str:
         hint += "; if a file holds one class's texts, give it as --class NAME=FILE"
     if source.format == "jsonl":
         hint = " (a field named in full is looked for in the first 8 MB)"
+    if partition := re.search(r"[^/=]+=[^/]+(?=/)", source.name):
+        hint += f"; a folder such as {partition[0]!r} is no column, but --class NAME=GLOB takes it"
     return f"the columns are {listing(names, 30)}{hint}"
 
 
 def strings(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     """Spell any column as text. Null and NaN become null."""
-    if pa.types.is_nested(column.type) or pa.types.is_duration(column.type):
+    kind = column.type
+    if pa.types.is_nested(kind) or pa.types.is_duration(kind) or hasattr(kind, "storage_type"):
         values = column.to_pylist(maps_as_pydicts="lossy")
-        return pa.array([None if it is None else as_text(it) for it in values], pa.large_string())
+        texts = pa.array([None if it is None else as_text(it) for it in values], pa.large_string())
+        return pa.chunked_array([texts]) if isinstance(column, pa.ChunkedArray) else texts
     if pa.types.is_floating(column.type):
         column = pc.if_else(pc.is_nan(column), None, column)
     return column.cast(pa.large_string())
