@@ -6,6 +6,7 @@
 
 #define EACH_BIN(bin) for (int bin = 0; bin < FM_BINS; bin++)
 #define ODD 0x9E3779B97F4A7C15ULL
+#define MIXER 0xD6E8FEB86659FD93ULL
 #define AHEAD 8          /* rows or pairs whose memory is asked for early */
 #define USUAL_PHRASES 48 /* of each length, that a long row considers */
 #define STRETCH 256      /* words */
@@ -22,33 +23,46 @@ FM_INLINE void lower(uint32_t *bins, const uint64_t *phrases, int64_t count) {
     }
 }
 
+FM_INLINE uint64_t finished(uint64_t mixed) { return (mixed ^ mixed >> 32) * ODD; }
+
 void FM(fm_sign_rows)(const uint64_t *hashes, const int32_t *ids, const int64_t *offsets,
-                      int64_t first, int64_t last, uint64_t *prints, uint32_t *sketches) {
-    uint64_t bigrams[STRETCH + 1], trigrams[STRETCH + 1];
+                      int64_t first, int64_t last, uint64_t *prints, uint64_t *skeletons,
+                      uint32_t *sketches) {
+    uint64_t plain[STRETCH], bigrams[STRETCH], trigrams[STRETCH];
     for (int64_t row = first; row < last; row++) {
         const int32_t *words = ids + offsets[row];
         const int64_t length = offsets[row + 1] - offsets[row];
         const uint64_t limit =
             length > USUAL_PHRASES ? UINT64_MAX / (uint64_t)length * USUAL_PHRASES : UINT64_MAX;
-        uint64_t mixed = prints[row] + (uint64_t)length + 1, word = 0, bigram = 0;
-        int64_t at = 0, n_bigrams = 0, n_trigrams = 0;
-        for (; at < length && (at < 2 || !sketches); at++) {
-            bigram = (turned(word) ^ hashes[words[at]]) * 0xD6E8FEB86659FD93ULL;
-            mixed = turned(mixed) * 5 + (word = hashes[words[at]]);
-        }
-        bigrams[0] = bigram, n_bigrams = length > 1 && bigram < limit;
-        for (; sketches && (at < length || n_bigrams); n_bigrams = n_trigrams = 0) {
-            for (int64_t end = at + STRETCH < length ? at + STRETCH : length; at < end; at++) {
-                const uint64_t next = hashes[words[at]], trigram = turned(bigram) + next;
-                bigram = (turned(word) ^ next) * 0xD6E8FEB86659FD93ULL;
-                mixed = turned(mixed) * 5 + (word = next);
+        uint64_t all = (uint64_t)length + 1, skeleton = 1, word = 0, bigram = 0, numbers = 0;
+        int64_t n_plain = 0;
+        for (int64_t at = 0; at < length;) {
+            int64_t count = 0, i = 0, n_bigrams = 0, n_trigrams = 0;
+            for (int64_t end = FM_MIN(at + STRETCH, length); at < end; at++) {
+                const uint64_t hash = plain[count] = hashes[words[at]];
+                all = turned(all) * 5 + hash;
+                count += hash & FM_PLAIN_WORD, numbers += hash & FM_NUMBER;
+            }
+            for (; i < count && (n_plain + i < 2 || !sketches); i++) {
+                bigram = bigrams[0] = (turned(word) ^ plain[i]) * MIXER;
+                skeleton = turned(skeleton) + bigram, word = plain[i];
+                n_bigrams = n_plain + i == 1 && bigram < limit;
+            }
+            for (; i < count; i++) {
+                const uint64_t trigram = turned(bigram) + plain[i];
+                bigram = (turned(word) ^ plain[i]) * MIXER;
+                skeleton = turned(skeleton) + bigram, word = plain[i];
                 bigrams[n_bigrams] = bigram, n_bigrams += bigram < limit;
                 trigrams[n_trigrams] = trigram, n_trigrams += trigram < limit;
             }
+            n_plain += count;
+            if (!sketches) continue;
             lower(sketches + row * FM_BINS, bigrams, n_bigrams);
             lower(sketches + row * FM_BINS + FM_BINS / 2, trigrams, n_trigrams);
         }
-        prints[row] = (mixed ^ mixed >> 32) * ODD;
+        if (n_plain <= (int64_t)(numbers / FM_NUMBER) && length) skeleton = all;
+        prints[row] = finished(turned(prints[row]) + all);
+        skeletons[row] = finished(turned(skeletons[row]) + skeleton);
     }
 }
 
@@ -70,7 +84,8 @@ int64_t FM(fm_rare_keys)(const uint32_t *sketches, const int32_t *rows, int64_t 
     for (int64_t i = 0; i < n_rows; i++) {
         const uint32_t *own = SKETCH(i), *soon = SKETCH(i + AHEAD);
         if (!cached) EACH_BIN(bin) __builtin_prefetch(CELL(soon, bin));
-        fm_floats ranks[VECTORS], rare = {0}, n_shared = {0}; /* a rank is a count, then a bin */
+        /* A rank is a count, and then a bin. */
+        fm_floats ranks[VECTORS], rare = {0}, very_rare = {0}, n_shared = {0};
         for (int v = 0; v < VECTORS; v++) {
             fm_ints seen, values, bins;
             for (int lane = 0, bin = v * FM_LANES; lane < FM_LANES; lane++, bin++)
@@ -78,9 +93,11 @@ int64_t FM(fm_rare_keys)(const uint32_t *sketches, const int32_t *rows, int64_t 
             memcpy(&values, own + v * FM_LANES, sizeof values);
             const fm_ints is_rare = (seen < common) & (values != -1), shared = is_rare & (seen > 1);
             rare += FLOATS(is_rare & 1 << bins), n_shared += FLOATS(shared & 1);
+            very_rare += FLOATS(is_rare & (seen <= FM_VERY_RARE) & 1 << bins);
             ranks[v] = fm_select(shared, FLOATS(seen * FM_BINS + bins), fm_splat(UNRANKED));
         }
-        masks[rows[i]] = (int32_t)fm_sum_lanes(rare)[0];
+        masks[rows[i]] = (int32_t)((uint32_t)fm_sum_lanes(very_rare)[0] << FM_BINS |
+                                   (uint32_t)fm_sum_lanes(rare)[0]);
         if (fm_sum_lanes(n_shared)[0] < FM_LEAST_MATCHES) continue;
         for (int key = 0, bin = 0; key < FM_KEYS; key++) {
             fm_floats best = ranks[0];
@@ -103,14 +120,16 @@ void FM(fm_alike)(const uint32_t *sketches, const int32_t *masks, const int32_t 
         __builtin_prefetch(sketches + soon * FM_BINS), __builtin_prefetch(masks + soon);
         const uint32_t *a = sketches + (int64_t)left[i] * FM_BINS;
         const uint32_t *b = sketches + (int64_t)right[i] * FM_BINS;
-        int equal = 0, matches = 0, only_a = 0, only_b = 0;
+        int equal = 0, matches = 0, very_rare = 0, only_a = 0, only_b = 0;
         EACH_BIN(bin) equal += (a[bin] == b[bin]) & (a[bin] != FM_EMPTY_BIN);
         if (equal >= FM_LEAST_MATCHES) EACH_BIN(bin) {
                 matches += (a[bin] == b[bin]) & masks[left[i]] >> bin;
+                very_rare += (a[bin] == b[bin]) & masks[left[i]] >> (FM_BINS + bin);
                 only_a += (a[bin] < b[bin]) & masks[left[i]] >> bin;
                 only_b += (a[bin] > b[bin]) & masks[right[i]] >> bin;
             }
         const int misses = only_a < only_b ? only_a : only_b;
-        alike[i] = matches >= FM_LEAST_MATCHES && matches >= FM_MATCHES_A_MISS * misses;
+        alike[i] = very_rare >= FM_VERY_RARE_MATCHES ||
+                   (matches >= FM_LEAST_MATCHES && matches >= FM_MATCHES_A_MISS * misses);
     }
 }

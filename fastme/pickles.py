@@ -28,6 +28,7 @@ HOMES = {
     "Tuning": "tuning.result.Tuning",
     # What `partial_fit` keeps:
     "PartialFitState": "models.bayes.partial_fit.PartialFitState",
+    "SeenRows": "data.seen.SeenRows",
     "Waiting": "models.bayes.partial_fit.Waiting",
     "Corpus": "text.corpus.Corpus",
     "Lexicon": "text._scan.Lexicon",

@@ -6,6 +6,7 @@ import random
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import fastme
@@ -13,6 +14,7 @@ from bench.corpora import Split
 from bench.untidy import spoil
 from fastme.cli import main
 from fastme.data.folds import design_effect
+from fastme.data.relatives import encode_groups
 from fastme.evaluation.examples import Examples
 from fastme.models.shrink import shrink
 from fastme.solvers.label_blocks import solve_labels
@@ -82,7 +84,7 @@ def test_a_documents_rows_stay_together_by_their_place_or_their_group():
     (train, groups), fresh = documents(300, 1), documents(200, 2)[0]
     clf, order = fastme.TextClassifier(), np.random.default_rng(0).permutation(len(groups))
     true, shuffled = clf.fit(*train).score(*fresh), train.take(order)
-    assert clf.cross_validate(*shuffled).summary["accuracy"] > true + 0.05
+    assert clf.cross_validate(*shuffled).summary["accuracy"] > true + 0.04
     assert clf.cross_validate(*train).summary["accuracy"] < true + 0.03
     names = pd.Series(groups[order]).map("doc{}".format)
     assert clf.cross_validate(*shuffled, groups=names).summary["accuracy"] < true + 0.03
@@ -209,3 +211,64 @@ def test_texts_on_disk_give_the_same_figures_and_a_review_keeps_ids(table, capsy
     review = pd.read_csv("r.csv")
     assert printed[0] == printed[1] and "r0" in set(review.id)
     assert review.id.tolist() == [f"r{row - 1}" for row in review.data_row]
+
+
+@pytest.mark.parametrize("kind", ["numbers in slots", "two words and an id", "replies"])
+def test_copies_that_each_have_words_of_their_own(kind):
+    texts, others, rng = noisy(500, 0).texts, iter(noisy(1000, 1).texts), random.Random(0)
+    change = {
+        "numbers in slots": lambda i: " ".join(
+            str(rng.randrange(999)) if at % 4 == 1 else word
+            for at, word in enumerate(texts[i].split())
+        ),
+        "two words and an id": lambda i: f"{WORDS[i]} {WORDS[i + 500]} #{rng.randrange(10**6)}",
+        "replies": lambda i: f"{next(others)} > {texts[i]}",
+    }[kind]
+    found = near_copies([change(i % 500) for i in range(1000)]).near_copies
+    assert (found[500:] == found[:500]).mean() > (0.6 if kind == "replies" else 0.95) and len(
+        set(found)
+    ) > 480
+
+
+def test_training_rows_are_recognised_under_ids_and_through_updates():
+    first, second = noisy(600, 1, signal=0.3), noisy(3000, 2, signal=0.3)
+    warm = fastme.TextClassifier(warm_start=True).fit(*first).fit(*second)
+    batched = fastme.NgramClassifier().partial_fit(*first).partial_fit(*second)
+    doubled = fastme.TextClassifier().fit(first.texts * 2, first.labels * 2)
+    marked = [f"{text} #{row}" for row, text in enumerate(first.texts[:200])], first.labels[:200]
+    for clf in warm, batched, doubled:
+        assert clf.evaluate(*marked).summary["training_rows"] > 0.95
+    with pytest.raises(ValueError, match="hold the training rows"):
+        fastme.tune(*second, seconds=1000, validation=tuple(second.sample(300)))
+
+
+def test_traffic_that_repeats_itself_is_no_training_rows():
+    rows, rng = noisy(3000, 1, signal=0.3), np.random.default_rng(0)
+    train, fresh = (rows.take(rng.zipf(1.1, count) % 3000) for count in (20_000, 2000))
+    assert "training_rows" not in fastme.TextClassifier().fit(*train).evaluate(*fresh).summary
+
+
+def test_balanced_holds_for_soft_labels_and_warm_starts():
+    train, fresh = spoil.imbalanced(noisy(12_000, 1), 30), noisy(4000, 2)
+    soft = fastme.TextClassifier(class_weight="balanced").fit(train.texts, soft_labels=train.labels)
+    warm = fastme.TextClassifier(warm_start=True).fit(*train)
+    warm.set_params(class_weight="balanced").fit(*noisy(20, 3))
+    for clf in soft, warm:
+        assert abs(clf.predict_proba(fresh.texts)[:, 0].mean() - 0.5) < 0.1
+    with pytest.raises(ValueError, match="earlier model's class_weight"):
+        warm.set_params(class_weight=None).fit(*noisy(20, 4))
+
+
+def test_groups_of_any_names():
+    names = np.repeat(np.arange(10), 3)
+    for given in (
+        pd.DataFrame({"a": names}),
+        names[:, None],
+        [(n, 2**70) for n in names],
+        pa.array(names),
+    ):
+        np.testing.assert_array_equal(encode_groups(given, 30), names + 1)
+    for given in ["", None, "a", "", "a"], pa.chunked_array([["", None], ["a", "", "a"]]):
+        assert len(set(encode_groups(given, 5))) == 4
+    rows, clf = noisy(300, 0), fastme.TextClassifier()
+    assert clf.fit(*rows, groups=[0] * 300).model_.notes == clf.fit(*rows).model_.notes

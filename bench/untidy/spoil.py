@@ -17,6 +17,7 @@ def near_copy(text: str, rng: random.Random) -> str:
     return rng.choice(
         [
             f"{text} #{rng.randrange(10**6)}",
+            f"from user{rng.randrange(999)}: {text} ref {rng.randrange(999)}",
             f"[ticket {rng.randrange(10**6)}] {text}",
             f"{text}\n-- {rng.choice(SIGNATURES)}",
             f"any news on this? on day {rng.randrange(999)} you wrote:\n> {text}",

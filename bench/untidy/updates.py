@@ -23,6 +23,7 @@ SETS = (
     "20news",
     "reuters",
     "cooking",
+    "jobs",
 )
 MODELS = ("default", "no evidence", "shrunk", "wmem")
 UPDATES, BATCH = 26, 50

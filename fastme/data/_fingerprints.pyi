@@ -13,6 +13,7 @@ def fingerprints(
     first: int,
     last: int,
     prints: np.ndarray,
+    skeletons: np.ndarray,
     sketches: np.ndarray | None,
 ) -> None: ...
 def rare_keys(sketches: np.ndarray, rows: np.ndarray, common: int) -> tuple[np.ndarray, ...]: ...

@@ -6,10 +6,11 @@ from fastme.text._scan cimport Lexicon, fm_head, fm_word
 
 cdef extern from "relatives.h" nogil:
     enum:
-        FM_BINS, FM_KEYS
+        FM_BINS, FM_KEYS, FM_SYMBOL, FM_PLAIN_WORD, FM_NUMBER
 
     void fm_sign_rows "FM(fm_sign_rows)"(
-        const uint64_t*, const int32_t*, const int64_t*, int64_t, int64_t, uint64_t*, uint32_t*)
+        const uint64_t*, const int32_t*, const int64_t*, int64_t, int64_t, uint64_t*, uint64_t*,
+        uint32_t*)
     int64_t fm_rare_keys "FM(fm_rare_keys)"(
         const uint32_t*, const int32_t*, int64_t, int, uint8_t*, int64_t, int32_t*, int32_t*,
         uint64_t*)
@@ -20,11 +21,12 @@ BINS, KEYS = FM_BINS, FM_KEYS
 
 
 def word_hashes(Lexicon words):
-    """int64, one a word, so that a fingerprint does not depend on how the words are numbered."""
+    """int64, one a word, so that a fingerprint does not depend on how the words are numbered.
+    The last two bits tell marks, plain words and words with a digit apart."""
     hashes = np.empty(len(words), np.int64)
     cdef uint64_t* out = <uint64_t*> longs(hashes)
     cdef const uint8_t* word
-    cdef uint64_t mixed
+    cdef uint64_t mixed, kind
     cdef int64_t i, at, size = 0
     with nogil:
         for i in range(words.table.count):
@@ -34,18 +36,22 @@ def word_hashes(Lexicon words):
                 mixed = (mixed * 0x9E3779B97F4A7C15ULL) ^ fm_head(word + at, size - at)
                 mixed = (mixed ^ mixed >> 32) * 0xD6E8FEB86659FD93ULL
                 at += 8
-            out[i] = mixed
+            kind = FM_SYMBOL if size == 1 and word[0] < ord("a") else FM_PLAIN_WORD
+            for at in range(size):
+                kind = FM_NUMBER if <uint8_t> (word[at] - ord("0")) < 10 else kind
+            out[i] = mixed << 2 | kind
     return hashes
 
 
-def fingerprints(corpus, hashes, int64_t first, int64_t last, prints, sketches):
+def fingerprints(corpus, hashes, int64_t first, int64_t last, prints, skeletons, sketches):
     cdef const uint64_t* hash_of = <uint64_t*> longs(hashes)
     cdef const int32_t* ids = ints(corpus.ids)
     cdef const int64_t* offsets = longs(corpus.offsets)
     cdef uint64_t* out = <uint64_t*> longs(prints)
+    cdef uint64_t* plain = <uint64_t*> longs(skeletons)
     cdef uint32_t* bins = <uint32_t*> address(sketches, cnp.NPY_UINT32)
     with nogil:
-        fm_sign_rows(hash_of, ids, offsets, first, last, out, bins)
+        fm_sign_rows(hash_of, ids, offsets, first, last, out, plain, bins)
 
 
 def rare_keys(sketches, rows, int common):

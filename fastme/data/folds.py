@@ -19,6 +19,7 @@ DOCUMENTS_A_CLASS = 8  # so many runs of one label are documents, and get the la
 SHUFFLED = 0.8  # a file is, if its label changes this share as often as in a random order
 WEAKEST_COHESION = 0, 1, 3, 8  # within a run; where a run is too long, the next is tried
 CROSS_VALIDATE_BELOW = 2000  # texts, or groups of them
+FEWEST_GROUPS = 5  # with fewer, a fit could hold out next to nothing, so it ignores them
 N_FOLDS = 4
 MOST_SCORES = 4e6  # held-out rows × classes
 MOST_HELD = 50_000
@@ -84,6 +85,8 @@ class Folds:
     """
 
     def __init__(self, relatives: Relatives, labels: np.ndarray, n_classes: int) -> None:
+        if len(heads(relatives.related)) < FEWEST_GROUPS:
+            relatives = relatives._replace(related=relatives.near_copies)
         self.relatives, self.labels, self.n_classes = relatives, labels, n_classes
         self.units = units_of(relatives, labels, LONGEST_HELD_RUN)
         self.n_units = np.count_nonzero(self.units == np.arange(len(labels), dtype=np.int32))

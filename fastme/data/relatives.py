@@ -1,11 +1,14 @@
 """Which rows are copies, near-copies or members of one group, in time linear in the corpus.
 
-A row's sketch is a one-permutation MinHash of its bigrams (Li, Owen and Zhang 2012). Values that
-many rows have, as those of a signature or a stock phrase, are ignored. Each row is compared with
-the first rows that have its rarest shared values, and two rows are near-copies if about three
-quarters of one lies in the other, as after an id is added or a message is quoted.
+A row's skeleton is its words without numbers and marks, and so without most ids and times. Its
+sketch is a one-permutation MinHash (Li, Owen and Zhang 2012) of the skeleton's bigrams and
+trigrams. Values that many rows have, as those of a signature or a stock phrase, are ignored.
+Each row is compared with the first rows that have its rarest shared values. Two rows are
+near-copies if they have one skeleton, if about three quarters of one lies in the other, or if they
+share a passage that next to no other row has.
 """
 
+from collections.abc import Iterable, Mapping, Set
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -15,6 +18,7 @@ from fastme.data import _fingerprints
 from fastme.data._fingerprints import BINS, KEYS, first_rows
 from fastme.execution.threads import Workers
 from fastme.text.corpus import Corpus
+from fastme.text.tokenizer import is_missing
 
 SHARD_TOKENS = 1 << 19
 # A value is common once this share of the texts has it, within these bounds. It also bounds a set
@@ -26,6 +30,7 @@ MOST_GROUPS_JOINED = 1 / 20  # of all groups, through the near-copies that they 
 
 class Signatures(NamedTuple):
     prints: np.ndarray  # int64, one a row, equal for rows with the same words
+    skeletons: np.ndarray  # the same for their skeletons
     sketches: np.ndarray | None  # uint32 (n_rows, BINS)
 
     @classmethod
@@ -33,7 +38,7 @@ class Signatures(NamedTuple):
         sketches = aligned_zeros((n_rows, BINS), np.uint32) if sketched else None
         if sketches is not None:
             sketches.fill(2**32 - 1)
-        return cls(np.zeros(n_rows, np.int64), sketches)
+        return cls(np.zeros(n_rows, np.int64), np.zeros(n_rows, np.int64), sketches)
 
     @classmethod
     def of(cls, corpora: list[Corpus], workers: Workers, sketched: bool = True) -> Self:
@@ -50,8 +55,10 @@ class Signatures(NamedTuple):
             mix_in(corpus)
         return found
 
-    def take(self, rows: np.ndarray) -> "Signatures":
-        return Signatures(self.prints[rows], None if self.sketches is None else self.sketches[rows])
+    def place(self, rows: slice, part: "Signatures", chosen: Any = slice(None)) -> None:
+        """Makes these rows the `chosen` ones of `part`. Both must have sketches."""
+        for whole, own in zip(self, part, strict=True):
+            whole[rows] = own[chosen]  # type: ignore[index]
 
 
 class Relatives(NamedTuple):
@@ -76,7 +83,10 @@ class Relatives(NamedTuple):
         later = np.flatnonzero(earlier != np.arange(len(earlier), dtype=np.int32))
         left, right = rows[earlier[later] // KEYS], rows[later // KEYS]
         alike = _fingerprints.alike(sketches, masks, left, right)
-        near = _fingerprints.joined(copies, left[alike], right[alike], common)
+        same = first_rows(signatures.skeletons[texts])
+        twins = np.flatnonzero((same != np.arange(len(same))) & (sizes_of(same) < common))
+        pairs = np.append(texts[same[twins]], left[alike]), np.append(texts[twins], right[alike])
+        near = _fingerprints.joined(copies, *pairs, common)
         close, n_rows = (right - left < NEIGHBOURS), len(copies)
         spans = np.bincount(left[close], minlength=n_rows) - np.bincount(
             right[close], minlength=n_rows
@@ -106,21 +116,22 @@ def encode_groups(groups: Any, n_rows: int) -> np.ndarray | None:
     """int64 codes, from a column of any names. A row with no name is a group of its own."""
     if groups is None:
         return None
-    import pyarrow as pa
-
+    if isinstance(groups, str | bytes | Mapping | Set) or not isinstance(groups, Iterable):
+        raise TypeError(f"groups must be one name or number a row, not a {type(groups).__name__}")
+    if hasattr(groups, "combine_chunks"):  # Arrow's, of which only the distinct names are read
+        encoded = groups.combine_chunks().dictionary_encode(null_encoding="encode")
+        names, places = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+    else:
+        shape = getattr(groups, "shape", ())
+        names = np.asarray(groups, object)[:, 0] if shape[1:] == (1,) else groups
+        names = names.to_pylist() if hasattr(names, "to_pylist") else list(names)
+        places = np.arange(len(names))
+    if len(places) != n_rows:
+        raise ValueError(f"there are {n_rows:,} texts but {len(places):,} groups")
+    index: dict[Any, int] = {"": -1}
     try:
-        if isinstance(groups, str | bytes | dict | set):
-            raise TypeError(f"it is a {type(groups).__name__}")
-        groups = groups.to_arrow() if hasattr(groups, "to_arrow") else groups
-        column = (
-            groups if isinstance(groups, pa.ChunkedArray) else pa.array(groups, from_pandas=True)
-        )
-        column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
-        column = column.dictionary_decode() if isinstance(column, pa.DictionaryArray) else column
-        indices = column.dictionary_encode().indices
-    except (TypeError, OverflowError, pa.ArrowException) as error:
-        raise TypeError(f"groups must be one name or number a row, of one type ({error})") from None
-    if len(indices) != n_rows:
-        raise ValueError(f"there are {n_rows:,} texts but {len(indices):,} groups")
-    codes = indices.fill_null(-1).to_numpy().astype(np.int64)
-    return np.where(codes < 0, -1 - np.arange(n_rows), codes)
+        codes = [-1 if is_missing(name) else index.setdefault(name, len(index)) for name in names]
+    except TypeError as error:
+        raise TypeError(f"groups must be one name or number a row ({error})") from None
+    found = np.array(codes, np.int64)[places]
+    return np.where(found < 0, -1 - np.arange(n_rows), found)

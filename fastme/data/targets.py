@@ -86,9 +86,9 @@ def read_labelling(
     if one_class and isinstance(class_weight, Mapping):  # it may name classes of other batches
         class_weight = {name: class_weight.get(name, 1) for name in classes.tolist()}
     if class_weight is not None and soft is not None:
-        soft = soft * class_factors(class_weight, classes, np.einsum("d,dc->c", weights, soft))
-        weights *= soft.sum(axis=1)
-        soft = (soft / soft.sum(axis=1, keepdims=True).clip(1e-300)).astype(np.float32)
+        factors = class_factors(class_weight, classes, np.einsum("d,dc->c", weights, soft))
+        if not factors.all():
+            raise ValueError("with soft labels, every class_weight must be positive")
     elif class_weight is not None:
         weights *= class_factors(class_weight, classes, np.bincount(codes, weights))[codes]
     if not weights.all():

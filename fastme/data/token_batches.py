@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastme.arrays import cut, offsets_of
-from fastme.data.relatives import BINS, Signatures
+from fastme.data.relatives import Signatures
 from fastme.execution.job import Handle, Job
 from fastme.execution.spill_files import flatten
 from fastme.execution.threads import Workers
@@ -49,7 +49,7 @@ class BatchSummary(NamedTuple):
     """What the trainer itself holds of a batch."""
 
     lengths: np.ndarray  # int32: each row's tokens
-    prints: np.ndarray
+    skeletons: np.ndarray
     checksum: int
     batch_labels: Any
     n_fields: int
@@ -83,9 +83,9 @@ class _Scan:
     ) -> tuple[TokenBatch, BatchSummary]:
         batch = TokenBatch.of(corpora)
         lengths = np.diff(np.sum([corpus.offsets for corpus in corpora], 0)).astype(np.int32)
-        prints = Signatures.of(corpora, workers, sketched=False).prints
+        skeletons = Signatures.of(corpora, workers, sketched=False).skeletons
         return batch, BatchSummary(
-            lengths, prints, checksum(batch) if self.checksums else 0, batch_labels, len(corpora)
+            lengths, skeletons, checksum(batch) if self.checksums else 0, batch_labels, len(corpora)
         )
 
 
@@ -94,20 +94,22 @@ class TokenBatches:
     handles: list[Handle]
     firsts: np.ndarray  # each batch's first row, and last the number of rows
     lengths: np.ndarray
-    prints: np.ndarray
+    skeletons: np.ndarray
     checksums: list[int]
     n_fields: int
-    rows: np.ndarray | None = None  # those in use, if not all; `lengths` and `prints` are theirs
+    rows: np.ndarray | None = None  # those in use, if not all; `lengths` and `skeletons` are theirs
 
     @classmethod
     def _of(cls, found: list[tuple[Handle, BatchSummary]]) -> "TokenBatches":
         found = [pair for pair in found if len(pair[1].lengths)]
-        lengths, prints = ([getattr(s, name) for _, s in found] for name in ("lengths", "prints"))
+        lengths, skeletons = (
+            [getattr(s, name) for _, s in found] for name in ("lengths", "skeletons")
+        )
         return cls(
             [handle for handle, _ in found],
             offsets_of(list(map(len, lengths))),
             np.concatenate([np.empty(0, np.int32), *lengths]),
-            np.concatenate([np.empty(0, np.int64), *prints]),
+            np.concatenate([np.empty(0, np.int64), *skeletons]),
             [summary.checksum for _, summary in found],
             found[0][1].n_fields if found else 0,
         )
@@ -155,7 +157,7 @@ class TokenBatches:
     def take(self, rows: np.ndarray) -> "TokenBatches":
         """These rising rows of those in use."""
         own = rows if self.rows is None else self.rows[rows]
-        return replace(self, lengths=self.lengths[rows], prints=self.prints[rows], rows=own)
+        return replace(self, lengths=self.lengths[rows], skeletons=self.skeletons[rows], rows=own)
 
     def followed_by(self, other: "TokenBatches") -> "TokenBatches":
         """All rows of `other` must be in use."""
@@ -164,7 +166,7 @@ class TokenBatches:
             self.handles + other.handles,
             np.concatenate([self.firsts, more[1:]]),
             np.concatenate([self.lengths, other.lengths]),
-            np.concatenate([self.prints, other.prints]),
+            np.concatenate([self.skeletons, other.skeletons]),
             self.checksums + other.checksums,
             self.n_fields,
             None if self.rows is None else np.r_[self.rows, more[0] : more[-1]],
@@ -188,13 +190,13 @@ class TokenBatches:
             if len(own)
         ]
 
-    def sketches(self, job: Job) -> np.ndarray:
+    def signatures(self, job: Job) -> Signatures:
         """Of the rows in use. They take a pass, since few trainers need them, and not for long."""
-        found, first = np.empty((len(self.lengths), BINS), np.uint32), 0
-        for own in job.shard_workers.stream(
-            lambda pair: job.call(_sketches, *pair), self.located()
-        ):
-            found[first : (first := first + len(own))] = own
+        found, first, located = Signatures.blank(len(self.lengths)), 0, self.located()
+        parts = job.shard_workers.stream(lambda pair: job.call(_signatures, pair[0]), located)
+        for part, (_, rows) in zip(parts, located, strict=True):
+            rows = np.arange(len(part.prints)) if rows is None else rows
+            found.place(slice(first, first := first + len(rows)), part, rows)
         return found
 
     def trimmed(self, name: str, job: Job) -> list[Handle]:
@@ -204,9 +206,8 @@ class TokenBatches:
         return [handle if rows is None else next(kept)[0] for handle, rows in located]
 
 
-def _sketches(workers: Workers, batch: TokenBatch, rows: np.ndarray | None) -> Any:
-    found = Signatures.of(batch.corpora(), workers)
-    return (found if rows is None else found.take(rows)).sketches
+def _signatures(workers: Workers, batch: TokenBatch) -> Signatures:
+    return Signatures.of(batch.corpora(), workers)
 
 
 def _rows_of(workers: Workers, batch: TokenBatch, rows: np.ndarray) -> tuple[TokenBatch, None]:

@@ -45,7 +45,9 @@ class TrainingSet(Labelling):
     batches: TokenBatches | None = None
     max_terms: int = 2**31 - 2  # of all fields together; a sample keeps that of its corpus
     texts: Fields | None = None
-    signatures: Signatures | None = None  # set by `fit`; with sketches only beside `corpora`
+    # `fit` sets these two, the first only beside `corpora`.
+    signatures: Signatures | None = None
+    skeletons: np.ndarray | None = None
     columns: dict[str, Any] | None = None  # of the files it was read from
     progress: Progress = silent
 
@@ -96,19 +98,19 @@ class TrainingSet(Labelling):
 
     def folds(self) -> Folds:
         if self.batches:
-            signatures = Signatures(self.batches.prints, self.batches.sketches(self.job))
+            signatures = self.batches.signatures(self.job)
         else:
             signatures = self.signatures or Signatures.of(self.corpora, self.workers)
         return Folds(Relatives.of(signatures, self.groups), self.labels, len(self.classes))
 
     def take(self, rows: np.ndarray) -> Self:
-        return replace(super().take(rows), signatures=None)
+        return replace(super().take(rows), signatures=None, skeletons=None)
 
     def stamp(self, model: Any) -> None:
         """Records in a model what it was trained on."""
-        assert self.signatures
         model.notes |= {"rows": len(self)} | ({"columns": self.columns} if self.columns else {})
-        model.seen = SeenRows.of(self.signatures.prints, model.seen)
+        if self.skeletons is not None:  # as in all but tuning's trials
+            model.seen = SeenRows.of(self.skeletons, model.seen)
 
     def fit(self, trainer: Callable[..., R], *args: Any) -> R:
         """The model `trainer(data, *args)`. There, the data has `batches` only if it is large."""
@@ -197,15 +199,15 @@ class TrainingSet(Labelling):
         )
 
     def free_tokens(self) -> None:
-        self.corpora, self.batches = [], None
-        self.signatures = self.signatures and Signatures(self.signatures.prints, None)
+        self.corpora, self.batches, self.signatures = [], None, None
 
 
 def _stamped(data: TrainingSet, trainer: Callable[..., R], *args: Any) -> R:
     if data.batches:
-        data.signatures = Signatures(data.batches.prints, None)
+        data.skeletons = data.batches.skeletons
     else:
         data.signatures = Signatures.of(data.corpora, data.workers)
+        data.skeletons = data.signatures.skeletons
     data.stamp(model := trainer(data, *args))
     return model
 

@@ -161,15 +161,18 @@ class Examples:
             def sign(rows: slice) -> None:
                 alone, fields = workers.fewer(1), self.fields.take(np.r_[rows])
                 own = Signatures.of([scan(f, tokenizer, alone, sort=False) for f in fields], alone)
-                for whole, part in zip(signatures, own, strict=True):
-                    whole[rows] = part  # type: ignore[index]
+                signatures.place(rows, own)
 
             with Workers(threads) as workers:
                 workers.map(sign, cut(self.fields.offsets, BATCH_BYTES // 4))
-            self._comparison = tokenizer, signatures.prints, Relatives.of(signatures, self.groups)
+            self._comparison = (
+                tokenizer,
+                signatures.skeletons,
+                Relatives.of(signatures, self.groups),
+            )
         return self._comparison[1:]
 
-    def prints(self, tokenizer: Tokenizer, threads: int | None) -> np.ndarray:
+    def skeletons(self, tokenizer: Tokenizer, threads: int | None) -> np.ndarray:
         return self._compared(tokenizer, threads)[0]
 
     def relatives(self, tokenizer: Tokenizer, threads: int | None) -> Relatives:

@@ -11,6 +11,7 @@ from itertools import chain
 import numpy as np
 
 from fastme.arrays import cut
+from fastme.data.seen import repeated_share
 from fastme.evaluation.examples import Examples
 from fastme.execution.threads import Workers
 from fastme.feed import BATCH_BYTES
@@ -21,14 +22,15 @@ from fastme.text.inputs import Fields
 
 MARGIN = 4  # far outside chance, even though rare words come in clusters
 SLACK = 8  # words
-ENOUGH_BITS = 1 << 13
+ENOUGH_BITS, MANY_REPEATS = 1 << 13, 0.2  # or else the record of the rows may show nothing
 
 
 def training_share(model: TextModel, examples: Examples, threads: int | None) -> float:
     """About what share of the examples; 0 if none is recognised."""
     if seen := model.seen:
-        share = seen.share_among(examples.prints(model.tokenizer, threads))
-        if share or 8 * len(seen.bits) >= min(seen.n_bits, ENOUGH_BITS):
+        share = seen.share_among(prints := examples.skeletons(model.tokenizer, threads))
+        enough = 8 * len(seen.bits) >= min(seen.n_bits, ENOUGH_BITS)
+        if share or (enough and repeated_share(prints) < MANY_REPEATS):
             return share
     return float(_has_all_rare_words(model, examples.fields, threads))
 

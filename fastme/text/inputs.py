@@ -73,6 +73,10 @@ def split_columns(data: Any, tokenizer: Tokenizer) -> list[Any]:
         data = data.item()
     if isinstance(data, str | bytes):
         raise TypeError(f"expected a list of texts, not one text; write [{data[:40]!r}]")
+    if hasattr(type(data), "__dask_graph__"):
+        raise TypeError(
+            "only fit and predict take Dask data; compute the texts and labels together"
+        )
     if hasattr(type(data), "collect"):
         raise TypeError(f"expected texts, not a lazy {type(data).__name__}; call its collect()")
     if column_names(data) is not None:

@@ -105,6 +105,7 @@ def _fit_best(
     model = default.fit(prepared(data, False, data.progress), settings)
     fit_seconds, automatic = deadline.spent() - began, _resolved(settings, model)
     search = Search(replace(settings, **automatic), result, deadline, fit_seconds, data.workers)
+    data.stamp(model)
     held = None if validation is None else _validation(validation, model, data)
     search.run(data, held, fixed)
     changes = search.winner()

@@ -13,14 +13,15 @@ from tests.reference import holdout as twin
 def test_fingerprints(simd, rng, lengths):
     rows = [rng.integers(9, size=length).tolist() for length in lengths]
     prints = rng.integers(2**64, size=len(rows), dtype=np.uint64)
-    words, corpus = ["é" * i + "x" for i in range(9)], inputs.corpus_of(rows, 9)
+    words, corpus = ["#", "7", "a1", *("é" * i + "x" for i in range(6))], inputs.corpus_of(rows, 9)
     texts = [[words[token] for token in row] for row in rows]
-    expected = list(map(twin.fingerprint, texts, prints.tolist()))
+    expected = list(map(twin.fingerprints, texts, prints.tolist()))
     hashes = _fingerprints.word_hashes(Lexicon.of(words))
     sketches = np.full((len(rows), twin.BINS), twin.EMPTY, np.uint32)
-    for own, sketched in (prints.copy(), None), (prints, sketches):
-        _fingerprints.fingerprints(corpus, hashes, 0, len(rows), own.view(np.int64), sketched)
-        assert own.tolist() == expected
+    for sketched in None, sketches:
+        both = np.stack([prints, prints])
+        _fingerprints.fingerprints(corpus, hashes, 0, len(rows), *both.view(np.int64), sketched)
+        assert list(map(tuple, both.T.tolist())) == expected
     assert sketches.tolist() == list(map(twin.sketch, texts))
 
 
@@ -31,7 +32,11 @@ def test_rare_keys_and_likeness(simd, rng, n_rows, common):
     rows = np.flatnonzero(rng.random(n_rows) < 0.8).astype(np.int32)
     masks, found, keys = _fingerprints.rare_keys(sketches, rows, common)
     expected = twin.rare_keys(sketches.tolist(), rows.tolist(), common)
-    assert (masks.tolist(), found.tolist(), keys.view(np.uint64).tolist()) == expected
+    assert (
+        masks.view(np.uint32).tolist(),
+        found.tolist(),
+        keys.view(np.uint64).tolist(),
+    ) == expected
     left, right = rng.integers(n_rows, size=(2, 20), dtype=np.int32)
     pairs = (a.tolist() for a in (sketches[left], sketches[right], masks[left], masks[right]))
     assert _fingerprints.alike(sketches, masks, left, right).tolist() == list(

@@ -11,26 +11,38 @@ def word_hash(word):
     for at in range(0, len(data), 8):
         mixed = mixed * ODD % WORD ^ int.from_bytes(data[at : at + 8], "little")
         mixed = (mixed ^ mixed >> 32) * 0xD6E8FEB86659FD93 % WORD
-    return mixed
+    is_mark = len(data) == 1 and word < "a"
+    kind = 2 if any(letter in "0123456789" for letter in word) else 0 if is_mark else 1
+    return (mixed << 2 | kind) % WORD
 
 
 def turned(value):
     return (value << 23 | value >> 41) % WORD
 
 
-def fingerprint(row, before):
-    """Of a list of words. Unsigned, of 64 bits."""
-    mixed = (before + len(row) + 1) % WORD
-    for word in row:
-        mixed = (turned(mixed) * 5 + word_hash(word)) % WORD
-    return (mixed ^ mixed >> 32) * ODD % WORD
+def bigrams_of(words):
+    return [
+        (turned(a) ^ b) * 0xD6E8FEB86659FD93 % WORD
+        for a, b in zip([0, *words], words, strict=False)
+    ]
+
+
+def fingerprints(row, before):
+    """Of a list of words, and of its skeleton. Unsigned, of 64 bits."""
+    words, whole, skeleton = list(map(word_hash, row)), len(row) + 1, 1
+    for word in words:
+        whole = (turned(whole) * 5 + word) % WORD
+    for bigram in bigrams_of(plain := [word for word in words if word & 1]):
+        skeleton = (turned(skeleton) + bigram) % WORD
+    if row and len(plain) <= sum(word & 2 > 0 for word in words):
+        skeleton = whole
+    mixed = [(turned(before) + own) % WORD for own in (whole, skeleton)]
+    return tuple((own ^ own >> 32) * ODD % WORD for own in mixed)
 
 
 def sketch(row):
-    words = list(map(word_hash, row))
-    bigrams = [
-        (turned(a) ^ b) * 0xD6E8FEB86659FD93 % WORD for a, b in zip(words, words[1:], strict=False)
-    ]
+    words = [word for word in map(word_hash, row) if word & 1]
+    bigrams = bigrams_of(words)[1:]
     trigrams = [(turned(a) + b) % WORD for a, b in zip(bigrams, words[2:], strict=False)]
     limit = (WORD - 1) // len(row) * 48 if len(row) > 48 else WORD - 1
     return [
@@ -52,7 +64,7 @@ def rare_keys(sketches, rows, common):
     masks, found, keys = [0] * len(sketches), [], []
     for row in rows:
         rare = sorted((n, bin) for bin in filled[row] if (n := counts[cell(row, bin)]) < common)
-        masks[row] = sum(1 << bin for _, bin in rare)
+        masks[row] = sum(1 << bin | (n <= 6) << BINS + bin for n, bin in rare)
         if len(shared := [key(row, bin) for n, bin in rare if n > 1]) >= 2:
             found.append(row)
             keys.append((shared + shared[-1:] * KEYS)[:KEYS])
@@ -64,7 +76,10 @@ def alike(a, b, mask_a, mask_b):
         return sum(relation(own[bin], other[bin]) for bin in range(BINS) if mask >> bin & 1)
 
     misses = min(count(a, b, mask_a, int.__lt__), count(b, a, mask_b, int.__lt__))
-    return count(a, b, mask_a, int.__eq__) >= max(2, 3 * misses)
+    return (
+        count(a, b, mask_a, int.__eq__) >= max(2, 3 * misses)
+        or count(a, b, mask_a >> BINS, int.__eq__) >= 4
+    )
 
 
 def joined(firsts, pairs, most):

@@ -64,9 +64,7 @@ def cells_of(batches: Sequence[BatchLabels], role: str) -> list[pa.ChunkedArray]
 
 
 def groups_of(batches: Sequence[BatchLabels]) -> pa.ChunkedArray | None:
-    """An empty cell names no group."""
-    names = cells_of(batches, "group")
-    return pc.if_else(pc.equal(names[0], ""), None, names[0]) if names else None
+    return next(iter(cells_of(batches, "group")), None)
 
 
 def rejected_in(answers: pa.ChunkedArray) -> np.ndarray | None:

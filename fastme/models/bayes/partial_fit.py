@@ -15,6 +15,8 @@ from fastme.arrays import offsets_of
 from fastme.data.label_sets import as_rows
 from fastme.data.labels import encode_labels, require_two_classes
 from fastme.data.reading import InputSpec, read_training_set
+from fastme.data.relatives import Signatures
+from fastme.data.seen import SeenRows
 from fastme.data.token_batches import TokenBatch
 from fastme.data.training_set import TrainingSet
 from fastme.execution.job import Job
@@ -101,6 +103,7 @@ class PartialFitState:
     totals: np.ndarray = field(default_factory=lambda: np.empty(0))  # each class's weight
     n_rows: int = 0
     mean_weight: float = 1
+    seen: SeenRows | None = None
     merge_i: bool = True  # as in `Tokenizer`
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -184,7 +187,8 @@ class PartialFitState:
         factor = row_weight(self.mean_weight) / row_weight(mean) if self.n_rows else 1
         move = Move(ranks[np.argsort(self.ranks)], np.empty(0, np.int32), max(factor, 1e-20))
         totals = move.totals(self.totals, data.class_totals(data.weights))
-        common = fitted_fields(data, None, totals)
+        self.seen = SeenRows.of(Signatures.of(rows.corpora, workers, False).skeletons, self.seen)
+        common: dict[str, Any] = fitted_fields(data, None, totals) | {"seen": self.seen}
         self.sums = self.learner.add(self.sums, move, data, common["log_priors"])
         self.waiting, self.ranks, self.totals = [], ranks, totals
         self.n_rows, self.mean_weight = n_rows, mean

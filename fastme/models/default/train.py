@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastme.data.folds import Folds
+from fastme.data.labels import class_factors
 from fastme.data.reading import InputSpec, read_training_set
 from fastme.data.training_set import MOST_CELLS, TrainingSet
 from fastme.data.vocabulary import sampled_terms
@@ -92,8 +93,7 @@ def fit(
 
     sample = data.on_sample("rescaling", rows_for_rescaling)
     model = in_full()
-    if data.signatures:  # as in all but tuning's trials
-        data.stamp(model)  # which takes room too
+    data.stamp(model)  # which takes room too
     data.progress("shrinking", 0.95)
     return shrink_weights(model, settings.max_size, sample, data.workers.threads)
 
@@ -105,7 +105,7 @@ def _fit_in_full(
     cached: Callable[..., Features] | None,
 ) -> DefaultModel:
     data.progress("counting", 0.15)
-    emphasis = _class_emphasis(data)
+    emphasis = _class_emphasis(data, settings)
     n_classes, folds, expansion = len(data.classes), data.folds(), None
     if contexts := contexts or _contexts(data, settings, None):
         from fastme.models.default.expansion import Expansion
@@ -137,12 +137,15 @@ def _fit_in_full(
     return model
 
 
-def _class_emphasis(data: TrainingSet) -> np.ndarray | None:
+def _class_emphasis(data: TrainingSet, settings: Settings) -> np.ndarray | None:
     """Takes each class's mean out of the rows' weights, and returns its log, to add to the scores.
 
     By Bayes' rule that is what weighting a class means. Left in the loss it does next to nothing:
     texts are separable, so the few rows of a rare class are fitted perfectly at any weight.
     """
+    if data.soft is not None and settings.class_weight is not None:  # which no weight holds yet
+        totals = data.class_totals(data.weights)
+        return np.log(class_factors(settings.class_weight, data.classes, totals))
     if data.sets or data.soft is not None or not np.ptp(data.weights):
         return None
     sizes = np.bincount(data.labels, None, len(data.classes))

@@ -6,7 +6,9 @@ The earlier blend, calibration, cut-offs and term scales are left alone, so no r
 from dataclasses import replace
 
 import numpy as np
+from scipy.sparse import csr_array
 
+from fastme.data.labels import class_factors
 from fastme.data.training_set import TrainingSet
 from fastme.features.terms import Terms
 from fastme.features.weighting import Weighting, idf
@@ -30,6 +32,9 @@ FULL, WITHOUT_NGRAMS = 0.9, 1.7  # FULL is the share of max_size from which a mo
 # sets, over this many labels.
 MOST_CLASSES, LABELS = 80, 10
 MULTILABEL_STRENGTH = 2.0
+# And over no more than this many for each row of the usual class. Classes of few rows share their
+# few words, so freer terms would make each correction take over a neighbouring class.
+SPREAD_A_ROW = 0.65
 
 
 def _new_terms(data: TrainingSet, settings: Settings) -> list[Terms]:
@@ -84,7 +89,7 @@ def _cut_down(model: DefaultModel) -> bool:
     return bool(full or model.settings.get("max_features") or model.notes.get("cut_down"))
 
 
-def _widened(update: Update, weights: Weights, priors: np.ndarray) -> Table:
+def _widened(update: Update, weights: Weights, priors: np.ndarray, emphasis: np.ndarray) -> Table:
     """A new class starts as the usual earlier one. If its `priors` score says that it is rarer, it
     starts lower, as far as it would else compete with the others."""
     table, added = weights.table(), np.delete(priors, update.old)
@@ -96,7 +101,20 @@ def _widened(update: Update, weights: Weights, priors: np.ndarray) -> Table:
         table -= table.mean(axis=1, keepdims=True)
     else:
         usual[-1] += np.median(weights.bias)
-    return update.widened(table, usual)
+    table = update.widened(table, usual)
+    last, every = np.full(len(emphasis), table.shape[0] - 1), np.arange(len(emphasis))
+    return table + csr_array((emphasis.astype("f4"), (last, every))) if emphasis.any() else table
+
+
+def _added_emphasis(update: Update, settings: Settings, shares: np.ndarray) -> np.ndarray:
+    """What a change of class_weight adds to the classes' biases."""
+    before, now = Settings.of_model(update.start).class_weight, settings.class_weight
+    if before == now:
+        return np.zeros(len(shares))
+    if before == "balanced":
+        raise ValueError("a warm start needs the earlier model's class_weight, 'balanced'")
+    old, new = (class_factors(own, update.classes, shares).clip(1e-9) for own in (before, now))
+    return np.log(new / old)
 
 
 def fit_warm(data: TrainingSet, settings: Settings, start: DefaultModel) -> DefaultModel:
@@ -118,7 +136,9 @@ def fit_warm(data: TrainingSet, settings: Settings, start: DefaultModel) -> Defa
     shares = update.shares(np.append(0, start.fallback) if two else start.fallback)
     weighting = _weighting(update, start, settings, shares, evidence)
     fallback = update.as_scores(shares)
-    table = _widened(update, start.weights, fallback)
+    emphasis = _added_emphasis(update, settings, shares)
+    table = _widened(update, start.weights, fallback, emphasis)
+    fallback = fallback + emphasis
 
     # Language models need the texts, which a corpus too large for a fit to try them does not keep.
     scorers, offsets = [], None
@@ -130,9 +150,11 @@ def fit_warm(data: TrainingSet, settings: Settings, start: DefaultModel) -> Defa
     apart = not isinstance(start.weights, DenseWeights) and "naive_bayes" not in blend
     floats = apart * (len(seen) + len(data) * (not data.large)) * n_classes
     firsts = np.searchsorted(seen, weighting.first_columns)
+    rows_a_class = update.earlier_rows / len(start.classes)
+    spread = min(n_classes, MOST_CLASSES, max(2, SPREAD_A_ROW * rows_a_class))
     table += update.change(
         table,
-        evidence / (LABELS if data.sets else min(n_classes, MOST_CLASSES)),
+        evidence / (LABELS if data.sets else spread),
         replace(weighting, scales=weighting.scales[seen], first_columns=firsts).apply,
         strength=strength,
         by_label=pick_solver(floats, n_classes, bool(data.sets)) is solve_labels,
