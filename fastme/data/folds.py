@@ -34,20 +34,20 @@ def assign_folds(units: np.ndarray, strata: np.ndarray, n_folds: int, seed: int)
     relatives on both sides. So a fold takes a few unbroken stretches of each stratum.
     """
     firsts = heads(units)
-    own = strata[firsts]
-    order, bounds = group(own, int(own.max()) + 1)
-    sizes, lengths = np.diff(bounds), np.bincount(strata[units])
-    pieces = np.minimum(
-        sizes, n_folds * (lengths // (n_folds * STRETCH_ROWS)).clip(1, MOST_STRETCHES)
-    )
-    shifts = np.random.default_rng(seed).integers(np.maximum(sizes, 1))
-    # Each stratum starts at the fold where the last one stopped, so small ones fill them evenly.
-    size, piece, shift, turn = (
-        np.repeat(a, sizes) for a in (sizes, pieces, shifts - bounds[:-1], offsets_of(pieces)[:-1])
-    )
-    turns = (np.arange(len(order)) + shift) % size * piece // size + turn
+    order, bounds = group(strata[firsts], int(strata.max()) + 1)
+    firsts, n_units = firsts[order], np.diff(bounds)
+    rows = np.bincount(units)[firsts]
+    starts = offsets_of(rows)
+    sizes = np.diff(starts[bounds])
+    stretches = (sizes // (n_folds * STRETCH_ROWS)).clip(1, MOST_STRETCHES)
+    pieces = np.minimum(n_units, n_folds * stretches)
+    shifts = np.random.default_rng(seed).integers(sizes.clip(1)) - starts[bounds[:-1]]
+    # A unit goes where its middle row would. Each stratum starts at the fold where the last one
+    # stopped, so small ones fill them evenly.
+    of_strata = sizes, pieces, shifts, offsets_of(pieces)[:-1]
+    size, piece, shift, turn = (np.repeat(own, n_units) for own in of_strata)
     folds = np.empty(len(units), np.int32)
-    folds[firsts[order]] = turns % n_folds
+    folds[firsts] = ((starts[:-1] + rows // 2 + shift) % size * piece // size + turn) % n_folds
     return folds[units]
 
 
