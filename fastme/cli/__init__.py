@@ -71,7 +71,8 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, module in _COMMANDS.items():
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
-        module.add_arguments(command)
+        if name in argv[:1]:
+            module.add_arguments(command)
         command.set_defaults(run=module.run)
     if argv and argv[0] in _COMMANDS:  # options may then come between the files
         return commands.choices[argv[0]].parse_intermixed_args(argv[1:])

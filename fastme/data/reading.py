@@ -30,6 +30,7 @@ class InputSpec:
     edges: bool = False  # whether word 0 is kept for a text's start and end
     multilabel: bool = False
     soft: bool = False
+    holds_out: bool = False  # whether the trainer always makes folds
     class_weight: Any = None
     partial: bool = False  # the rows are one batch of many, so may hold a single class, or no word
     tokens_a_term: int = budget.SAMPLE_TOKENS_A_TERM  # times `scale`: past it, a corpus is large
@@ -104,6 +105,7 @@ def _labelled(
         field_names=names,
         workers=job,
         edges=spec.edges,
+        holds_out=spec.holds_out,
         max_vocabulary=spec.settings.max_vocabulary,
         sample_tokens=spec.tokens_a_term * spec.scale,
         progress=progress,

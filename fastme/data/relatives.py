@@ -56,9 +56,10 @@ class Signatures(NamedTuple):
         return found
 
     def place(self, rows: slice, part: "Signatures", chosen: Any = slice(None)) -> None:
-        """Makes these rows the `chosen` ones of `part`. Both must have sketches."""
+        """Makes these rows the `chosen` ones of `part`."""
         for whole, own in zip(self, part, strict=True):
-            whole[rows] = own[chosen]  # type: ignore[index]
+            if whole is not None and own is not None:
+                whole[rows] = own[chosen]
 
 
 class Relatives(NamedTuple):

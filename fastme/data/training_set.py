@@ -39,13 +39,14 @@ class TrainingSet(Labelling):
     field_names: list[str] | None
     workers: Workers  # a Job, if there are `batches`
     edges: bool = False
+    holds_out: bool = False
     max_vocabulary: int | str = "auto"
     sample_tokens: int = 2**62  # the most of a corpus that is not large
     corpora: list[Corpus] = field(default_factory=list)  # one a field; none if there are `batches`
     batches: TokenBatches | None = None
     max_terms: int = 2**31 - 2  # of all fields together; a sample keeps that of its corpus
     texts: Fields | None = None
-    # `fit` sets these two, the first only beside `corpora`.
+    # `fit` sets these two, the first only beside `corpora` and if it `holds_out`.
     signatures: Signatures | None = None
     skeletons: np.ndarray | None = None
     columns: dict[str, Any] | None = None  # of the files it was read from
@@ -206,8 +207,8 @@ def _stamped(data: TrainingSet, trainer: Callable[..., R], *args: Any) -> R:
     if data.batches:
         data.skeletons = data.batches.skeletons
     else:
-        data.signatures = Signatures.of(data.corpora, data.workers)
-        data.skeletons = data.signatures.skeletons
+        found = Signatures.of(data.corpora, data.workers, sketched=data.holds_out)
+        data.signatures, data.skeletons = found if data.holds_out else None, found.skeletons
     data.stamp(model := trainer(data, *args))
     return model
 

@@ -41,7 +41,7 @@ class Examples:
     multilabel: bool
     locate: Callable[[int], dict[str, Any]] = position  # a row's number, perhaps file and `kept`
     groups: np.ndarray | None = None  # the user's, as codes
-    _comparison: tuple[Tokenizer, np.ndarray, Relatives] | None = None
+    _relatives: tuple[Tokenizer, Relatives] | None = None
 
     def __len__(self) -> int:
         return len(self.fields[0])
@@ -154,29 +154,23 @@ class Examples:
             return start, end
         return sum(map(len, value[:start])) + start, sum(map(len, value[:end])) + end - 1
 
-    def _compared(self, tokenizer: Tokenizer, threads: int | None) -> tuple[np.ndarray, Relatives]:
-        if self._comparison is None or self._comparison[0] != tokenizer:
-            signatures = Signatures.blank(len(self))
+    def signatures(self, tokenizer: Tokenizer, threads: int | None, sketched: bool) -> Signatures:
+        found = Signatures.blank(len(self), sketched)
 
-            def sign(rows: slice) -> None:
-                alone, fields = workers.fewer(1), self.fields.take(np.r_[rows])
-                own = Signatures.of([scan(f, tokenizer, alone, sort=False) for f in fields], alone)
-                signatures.place(rows, own)
+        def sign(rows: slice) -> None:
+            alone, fields = workers.fewer(1), self.fields.take(np.r_[rows])
+            corpora = [scan(texts, tokenizer, alone, sort=False) for texts in fields]
+            found.place(rows, Signatures.of(corpora, alone, sketched))
 
-            with Workers(threads) as workers:
-                workers.map(sign, cut(self.fields.offsets, BATCH_BYTES // 4))
-            self._comparison = (
-                tokenizer,
-                signatures.skeletons,
-                Relatives.of(signatures, self.groups),
-            )
-        return self._comparison[1:]
-
-    def skeletons(self, tokenizer: Tokenizer, threads: int | None) -> np.ndarray:
-        return self._compared(tokenizer, threads)[0]
+        with Workers(threads) as workers:
+            workers.map(sign, cut(self.fields.offsets, BATCH_BYTES // 4))
+        return found
 
     def relatives(self, tokenizer: Tokenizer, threads: int | None) -> Relatives:
-        return self._compared(tokenizer, threads)[1]
+        if self._relatives is None or self._relatives[0] != tokenizer:
+            found = Relatives.of(self.signatures(tokenizer, threads, True), self.groups)
+            self._relatives = tokenizer, found
+        return self._relatives[1]
 
     @cached_property
     def strata(self) -> np.ndarray:

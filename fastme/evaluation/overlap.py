@@ -28,7 +28,8 @@ ENOUGH_BITS, MANY_REPEATS = 1 << 13, 0.2  # or else the record of the rows may s
 def training_share(model: TextModel, examples: Examples, threads: int | None) -> float:
     """About what share of the examples; 0 if none is recognised."""
     if seen := model.seen:
-        share = seen.share_among(prints := examples.skeletons(model.tokenizer, threads))
+        prints = examples.signatures(model.tokenizer, threads, sketched=False).skeletons
+        share = seen.share_among(prints)
         enough = 8 * len(seen.bits) >= min(seen.n_bits, ENOUGH_BITS)
         if share or (enough and repeated_share(prints) < MANY_REPEATS):
             return share

@@ -7,7 +7,7 @@ import numpy as np
 from fastme.arrays import blocks
 from fastme.execution.threads import Workers
 from fastme.models.default.model import DefaultModel
-from fastme.models.explain.credits import Credits, occurrence_blocks
+from fastme.models.explain.credits import BLOCK_PLACES, Credits, occurrence_blocks
 from fastme.models.explain.ranking import leading
 from fastme.models.explain.row import Row
 
@@ -28,9 +28,10 @@ def credits(model: DefaultModel, row: Row, contrast: np.ndarray) -> Credits:
     for i, (terms, corpus) in enumerate(zip(model.vocabularies, row.corpora, strict=True)):
         start, shift = model.weighting.first_columns[i], row.first_places[i]
         times = np.zeros(len(columns), np.int64)
-        for ids, _, _ in occurrence_blocks(terms, corpus):
-            np.add.at(times, np.searchsorted(columns, ids + start), 1)
-        for ids, firsts, lasts in occurrence_blocks(terms, corpus):
+        kept = list(occurrence_blocks(terms, corpus)) if len(corpus.ids) < BLOCK_PLACES else None
+        for ids, _, _ in kept or occurrence_blocks(terms, corpus):
+            times += np.bincount(np.searchsorted(columns, ids + start), minlength=len(columns))
+        for ids, firsts, lasts in kept or occurrence_blocks(terms, corpus):
             at = np.searchsorted(columns, ids + start)
             found.add(firsts + shift, lasts + shift, amounts[at] / times[at])
     for more in (scorer.credits(row, contrast) for scorer in model.scorers):

@@ -40,7 +40,13 @@ def input_spec(settings: Settings, start: TextModel | None = None) -> InputSpec:
     tokenizer = Tokenizer(settings.tokenizer, merge_i=not start or start.tokenizer.merge_i)
     weights = settings.class_weight
     return InputSpec(
-        settings, tokenizer, edges=True, multilabel=True, soft=True, class_weight=weights
+        settings,
+        tokenizer,
+        edges=True,
+        multilabel=True,
+        soft=True,
+        holds_out=start is None,
+        class_weight=weights,
     )
 
 

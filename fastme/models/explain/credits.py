@@ -22,7 +22,8 @@ class Credits:
     parts: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = field(default_factory=list)
 
     def add(self, firsts: np.ndarray, lasts: np.ndarray, amounts: np.ndarray) -> None:
-        self.parts.append(_summed(firsts, lasts, amounts))
+        part = firsts, lasts, amounts
+        self.parts.append(_summed(*part) if len(firsts) > BLOCK_PLACES else part)
 
     def times(self, factor: float) -> "Credits":
         return Credits(self.bias * factor, [(a, b, x * factor) for a, b, x in self.parts])
@@ -30,8 +31,11 @@ class Credits:
     def by_place(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each run once, in the order of the text, unless its total is 0."""
         nothing = np.empty(0, np.int32)
-        parts = [_summed(nothing, nothing, nothing), *self.parts]
-        found = []
+        parts, found = [(nothing, nothing, nothing), *self.parts], []
+        if sum(len(part[0]) for part in parts) <= BLOCK_PLACES:
+            return _summed(*map(np.concatenate, zip(*parts, strict=True)))
+        for i, part in enumerate(self.parts, 1):
+            parts[i] = self.parts[i - 1] = _summed(*part)
         for block in blocks(max(int(part[0].max(initial=0)) for part in parts) + 1, BLOCK_PLACES):
             bounds = np.array([block.start, block.stop], np.int32)
             inside = [[it[slice(*p[0].searchsorted(bounds))] for it in p] for p in parts]

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import starmap
+from itertools import compress, starmap
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,8 @@ from fastme.text._scan import Texts
 from fastme.text.corpus import Corpus, joined, scan
 from fastme.text.inputs import Fields, read_fields
 from fastme.text.tokenizer import Tokenizer, is_missing
+
+FEW_RUNS = 1 << 16  # whose spellings are kept between the two passes over them
 
 
 @dataclass
@@ -36,7 +38,7 @@ class Located:
         corpora, spans, spellings = [], [], []
 
         def add(texts: Texts, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-            corpora.append(scan(texts, tokenizer, Workers(1), sort=False))
+            corpora.append(scan(texts, tokenizer, Workers(1), edges=True))
             part = np.repeat(np.arange(len(starts)), np.diff(corpora[-1].offsets))
             corpora[-1].offsets = corpora[-1].offsets[[0, -1]]
             spans.append(np.array([starts[part], ends[part]], np.int32))
@@ -56,7 +58,7 @@ class Located:
                 starts, ends = np.arange(len(parts)), np.arange(len(parts)) + 1
             texts = Tokenizer("pretokenized").column([[p] for p in parts], "the text", False)
             spellings = [parts[i] for i in add(texts, starts, ends).tolist()]
-        corpus = joined(corpora, Workers(1), edges=True)
+        corpus = joined(corpora, Workers(1), edges=True) if corpora[1:] else corpora[0]
         corpus.offsets = corpus.offsets[[0, -1]]
         starts, ends = np.hstack(spans)
         return cls(source, corpus, starts, ends, spellings)
@@ -109,13 +111,19 @@ class Row:
                 found = numbers[index][key] = sum(map(len, numbers))
             return found
 
-        term_of = np.fromiter(starmap(number, self._phrases(firsts, lasts)), np.int32, len(firsts))
+        few = list(self._phrases(firsts, lasts)) if len(firsts) <= FEW_RUNS else None
+        every = self._phrases(firsts, lasts) if few is None else few
+        term_of = np.fromiter(starmap(number, every), np.int32, len(firsts))
         numbers.clear()
         totals = np.bincount(term_of, amounts)
         order = np.argsort(-np.abs(totals), kind="stable")
-        shown = np.isin(term_of, order[:most])
+        shown = np.argsort(order)[term_of] < (len(order) if most is None else most)
         terms: dict[int, dict[str, Any]] = {}
-        phrases = self._phrases(firsts[shown], lasts[shown])
+        phrases = (
+            self._phrases(firsts[shown], lasts[shown])
+            if few is None
+            else compress(few, shown.tolist())
+        )
         for own, (index, text, span) in zip(term_of[shown].tolist(), phrases, strict=True):
             if (term := terms.get(own)) is None:
                 term = terms[own] = {"text": text, "field": index, "spans": {}}
