@@ -84,7 +84,8 @@ int64_t FM(fm_rare_keys)(const uint32_t *sketches, const int32_t *rows, int64_t 
     for (int64_t i = 0; i < n_rows; i++) {
         const uint32_t *own = SKETCH(i), *soon = SKETCH(i + AHEAD);
         if (!cached) EACH_BIN(bin) __builtin_prefetch(CELL(soon, bin));
-        /* A rank is a count, and then a bin. */
+        /* A rank is a count, a value's first bits and a bin. Very rare values go by value alone: the
+         * least are likeliest to stay when text is added, while the rarest are those that did not. */
         fm_floats ranks[VECTORS], rare = {0}, very_rare = {0}, n_shared = {0};
         for (int v = 0; v < VECTORS; v++) {
             fm_ints seen, values, bins;
@@ -94,7 +95,8 @@ int64_t FM(fm_rare_keys)(const uint32_t *sketches, const int32_t *rows, int64_t 
             const fm_ints is_rare = (seen < common) & (values != -1), shared = is_rare & (seen > 1);
             rare += FLOATS(is_rare & 1 << bins), n_shared += FLOATS(shared & 1);
             very_rare += FLOATS(is_rare & (seen <= FM_VERY_RARE) & 1 << bins);
-            ranks[v] = fm_select(shared, FLOATS(seen * FM_BINS + bins), fm_splat(UNRANKED));
+            const fm_ints rank = (seen & (seen > FM_VERY_RARE)) << 16 | (values >> 16 & 0xFFF0) | bins;
+            ranks[v] = fm_select(shared, FLOATS(rank), fm_splat(UNRANKED));
         }
         masks[rows[i]] = (int32_t)((uint32_t)fm_sum_lanes(very_rare)[0] << FM_BINS |
                                    (uint32_t)fm_sum_lanes(rare)[0]);

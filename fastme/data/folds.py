@@ -90,7 +90,7 @@ class Folds:
         self.relatives, self.labels, self.n_classes = relatives, labels, n_classes
         self.units = units_of(relatives, labels, LONGEST_HELD_RUN)
         self.n_units = np.count_nonzero(self.units == np.arange(len(labels), dtype=np.int32))
-        self.original = relatives.near_copies == np.arange(len(labels), dtype=np.int32)
+        self.original = relatives.shortest == np.arange(len(labels), dtype=np.int32)
 
     def counted(self, weights: np.ndarray) -> np.ndarray:
         """The rows' weights for term statistics, which one much-repeated text must not swamp."""
@@ -139,7 +139,7 @@ def design_effect(residuals: np.ndarray, strata: np.ndarray, units: np.ndarray) 
     It is the variance of the residuals' sum if the rows of a unit, or neighbours in a stratum,
     err together, over that if they do not. The rows are in their file's order.
     """
-    residuals = residuals - residuals.mean()
+    residuals = residuals - residuals.sum() / max(1, len(residuals))
     if not (alone := np.square(residuals).sum()):
         return 1.0
     sums = np.bincount(units, residuals)

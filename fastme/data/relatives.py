@@ -31,6 +31,7 @@ MOST_GROUPS_JOINED = 1 / 20  # of all groups, through the near-copies that they 
 class Signatures(NamedTuple):
     prints: np.ndarray  # int64, one a row, equal for rows with the same words
     skeletons: np.ndarray  # the same for their skeletons
+    lengths: np.ndarray  # int32: the words
     sketches: np.ndarray | None  # uint32 (n_rows, BINS)
 
     @classmethod
@@ -38,16 +39,20 @@ class Signatures(NamedTuple):
         sketches = aligned_zeros((n_rows, BINS), np.uint32) if sketched else None
         if sketches is not None:
             sketches.fill(2**32 - 1)
-        return cls(np.zeros(n_rows, np.int64), np.zeros(n_rows, np.int64), sketches)
+        prints, skeletons, lengths = (np.zeros(n_rows, dtype) for dtype in ("i8", "i8", "i4"))
+        return cls(prints, skeletons, lengths, sketches)
 
     @classmethod
     def of(cls, corpora: list[Corpus], workers: Workers, sketched: bool = True) -> Self:
         found = cls.blank(len(corpora[0]), sketched)
 
+        outputs = found.prints, found.skeletons, found.sketches
+
         def mix_in(corpus: Corpus) -> None:
+            found.lengths[:] += np.diff(corpus.offsets)
             hashes = _fingerprints.word_hashes(corpus.words)
             workers.map(
-                lambda s: _fingerprints.fingerprints(corpus, hashes, s.start, s.stop, *found),
+                lambda s: _fingerprints.fingerprints(corpus, hashes, s.start, s.stop, *outputs),
                 cut(corpus.offsets, SHARD_TOKENS),
             )
 
@@ -71,6 +76,9 @@ class Relatives(NamedTuple):
     # uint8: how many rare phrases join this row, or one soon after it, to one shortly before it, as
     # they do within a document or thread.
     cohesion: np.ndarray
+    # int32: the shortest of each row's near-copies, which stands for them all as evidence. An added
+    # id or signature lowers a row's scores, and new rows may lack it.
+    shortest: np.ndarray
 
     @classmethod
     def of(cls, signatures: Signatures, groups: np.ndarray | None = None) -> Self:
@@ -93,11 +101,19 @@ class Relatives(NamedTuple):
             right[close], minlength=n_rows
         )
         cohesion = np.append(0, np.cumsum(spans[:-1])).clip(max=255).astype(np.uint8)
+        ranks, later = (
+            signatures.lengths.astype(np.int64) << 32 | copies,
+            np.flatnonzero(near != copies),
+        )
+        np.minimum.at(ranks, near[later], ranks[later])
+        shortest = ranks.astype(np.int32)[near]
         if groups is None:
-            return cls(copies, near, near, cohesion)
+            return cls(copies, near, near, cohesion, shortest)
         members, every = first_rows(groups * _ODD), np.arange(len(near), dtype=np.int32)
         most = max(2, int(MOST_GROUPS_JOINED * len(heads(members))))
-        return cls(copies, near, _fingerprints.joined(members, every, near, most), cohesion)
+        return cls(
+            copies, near, _fingerprints.joined(members, every, near, most), cohesion, shortest
+        )
 
 
 _ODD = np.int64(0x1E3779B97F4A7C15)  # spreads small codes over the high bits, as `first_rows` needs

@@ -62,7 +62,7 @@ class Curve:
         answers, hits, texts, text_hits = np.zeros((4, len(thresholds)))
         for part, (rows, scores, right) in zip(parts, found, strict=True):
             relatives = part.examples.relatives(tokenizer, threads)
-            share = 1 / sizes_of(relatives.near_copies)[rows]
+            share = ((relatives.copies == relatives.shortest) / sizes_of(relatives.copies))[rows]
             if part is inside:
                 where = rows, part.examples.strata, units_of(relatives, part.examples.strata)
                 effect = _design_effects(thresholds, scores, right, share, *where)
@@ -142,10 +142,9 @@ def _design_effects(
     """For each threshold, how many of its answers are worth one independent one."""
     marks, effects = thresholds[:: len(thresholds) // N_EFFECTS + 1], []
     for mark in marks:
-        passed = scores >= mark
-        misses = (right[passed] - np.average(right[passed], weights=shares[passed])) * shares[
-            passed
-        ]
+        passed = (scores >= mark) & (shares > 0)
+        own = shares[passed]
+        misses = (right[passed] - ratio((right[passed] * own).sum(), own.sum())) * own
         answered = np.flatnonzero(np.bincount(rows[passed]))
         residuals = np.bincount(rows[passed], misses)[answered]
         effects.append(design_effect(residuals, strata[answered], units[answered]))

@@ -65,7 +65,8 @@ def rare_keys(sketches, rows, common):
     for row in rows:
         rare = sorted((n, bin) for bin in filled[row] if (n := counts[cell(row, bin)]) < common)
         masks[row] = sum(1 << bin | (n <= 6) << BINS + bin for n, bin in rare)
-        if len(shared := [key(row, bin) for n, bin in rare if n > 1]) >= 2:
+        ranks = sorted((n * (n > 6), sketches[row][bin] >> 20, bin) for n, bin in rare if n > 1)
+        if len(shared := [key(row, bin) for _, _, bin in ranks]) >= 2:
             found.append(row)
             keys.append((shared + shared[-1:] * KEYS)[:KEYS])
     return masks, found, keys
