@@ -117,7 +117,7 @@ if __name__ == "__main__":
             cells = [f"{own['after'] - own['before']:+.1f} ({own['learnt']:.0f})" for own in found]
             print(
                 "|",
-                " | ".join([model, corpus, f"{found[0]['before']:.1f}", *cells]),
+                " | ".join([model, corpus, *cells]),
                 "|",
                 flush=True,
             )

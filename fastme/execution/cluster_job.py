@@ -110,7 +110,7 @@ class ClusterJob(Job):
         found = []
         for i, sums in enumerate([self._submit(_summaries, [future]) for future in reads]):
             summaries = self._result(sums)
-            keys = [Box((batch, own.prints)) for batch, own in enumerate(summaries)]
+            keys = [Box((batch, own.skeletons)) for batch, own in enumerate(summaries)]
             values = self.client.map(_same_rows, [reads[i]] * len(keys), keys, pure=False)
             reads[i] = None  # type: ignore[call-overload]
             for value, summary in zip(values, summaries, strict=True):
@@ -199,7 +199,7 @@ def _same_rows(results: Box, expected: Box) -> Box:
     the loss of a worker, must give rows with the same fingerprints."""
     batch, prints = expected.value
     for value, summary in results.value[batch : batch + 1]:
-        if np.array_equal(summary.prints, prints):
+        if np.array_equal(summary.skeletons, prints):
             return Box(value)
     raise ValueError(
         "a worker was lost, and its input gave other rows when it was read again; "
