@@ -20,7 +20,8 @@ TEXTS, LABELS = generate(300, 3, 40, 300)
 def test_folds_are_stratified_and_keep_copies_together():
     texts = [*TEXTS, *(f" {text.upper()}" for text in TEXTS[:50])]
     examples = Examples.read(texts, LABELS + LABELS[50:100], Tokenizer())
-    folds = assign_folds(examples.relatives(Tokenizer(), 1).related, examples.strata, 5, 0)
+    relatives = examples.relatives(Tokenizer(), 1)
+    folds = assign_folds(relatives, relatives.related, examples.strata, 5, 0)
     assert (folds[300:] == folds[:50]).all()
     for label in set(LABELS):
         assert np.ptp(np.bincount(folds[:300][np.array(LABELS) == label])) <= 4

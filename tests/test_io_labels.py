@@ -251,7 +251,7 @@ def test_frames_hold_what_files_do(y):
 
 def test_a_frame_is_measured_by_its_names():
     texts, y = (
-        [f"{text} {i}" for i in range(6) for text in TEXTS],
+        [f"{text} {day}" for day in ["mon", "tue", "wed", "thu", "fri", "sat"] for text in TEXTS],
         pd.concat([pd.DataFrame(FLAGS)] * 6),
     )
     clf = fastme.TextClassifier().fit(texts, y)

@@ -26,9 +26,11 @@ MOST_HELD = 50_000
 MOST_COPIES_COUNTED = 10
 
 
-def assign_folds(units: np.ndarray, strata: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
+def assign_folds(
+    relatives: Relatives, units: np.ndarray, strata: np.ndarray, n_folds: int, seed: int
+) -> np.ndarray:
     """Each row's fold (int32). Every stratum (int32) is spread evenly, and a row goes where the
-    first of its unit does.
+    first of its unit does. Near-copies count once, so a much-repeated text fills no fold.
 
     Neighbouring rows often come from one document, thread or day, and a random cut would put such
     relatives on both sides. So a fold takes a few unbroken stretches of each stratum.
@@ -36,7 +38,7 @@ def assign_folds(units: np.ndarray, strata: np.ndarray, n_folds: int, seed: int)
     firsts = heads(units)
     order, bounds = group(strata[firsts], int(strata.max()) + 1)
     firsts, n_units = firsts[order], np.diff(bounds)
-    rows = np.bincount(units)[firsts]
+    rows = np.bincount(units[heads(relatives.near_copies)], minlength=len(units))[firsts].clip(1)
     starts = offsets_of(rows)
     sizes = np.diff(starts[bounds])
     stretches = (sizes // (n_folds * STRETCH_ROWS)).clip(1, MOST_STRETCHES)
@@ -105,7 +107,8 @@ class Folds:
         first[self.labels[::-1]] = related[::-1]
         stays = np.zeros(len(related), bool)
         stays[first[first >= 0]] = True
-        return np.where(stays[related], -1, assign_folds(related, self.labels, n_folds, seed))
+        folds = assign_folds(self.relatives, related, self.labels, n_folds, seed)
+        return np.where(stays[related], -1, folds)
 
     @cached_property
     def held(self) -> list[np.ndarray]:

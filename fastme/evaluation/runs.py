@@ -80,6 +80,7 @@ def cross_validate(
         what = "different texts" if examples.groups is None else "groups"
         raise ValueError(f"{folds} folds need as many {what}; there are {distinct.sum()}")
     fold_of = assign_folds(
+        relatives,
         units_of(relatives, examples.strata, fewest=max(FEWEST_RUNS, 10 * folds)),
         examples.strata,
         folds,

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
-from scipy.sparse import csr_array, eye_array, hstack, issparse
+from scipy.sparse import csr_array, hstack, identity, issparse
 
 from fastme.arrays import Rows, runs
 from fastme.data.labels import encode_labels
@@ -150,7 +150,7 @@ class Update:
         matrix.change(_weigh, (weigh, deviations))
         start = table[np.append(self.seen, self.n_columns)] * (1 / deviations[:, None])
         if offsets is not None and matrix.whole:  # as the weights of one more term for each row
-            own = eye_array(len(data)) * FIXED, to_csr(matrix.whole.rows, data.workers)
+            own = csr_array(identity(len(data))) * FIXED, to_csr(matrix.whole.rows, data.workers)
             matrix = Matrix.of(Rows.from_csr(hstack(own, "csr")), data.workers)
             start = np.vstack([offsets / FIXED, _dense(start)], dtype=np.float32)
         c = min(LARGEST_C, C_TIMES_ROOT_ROWS / len(data) ** 0.5)

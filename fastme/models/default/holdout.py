@@ -165,7 +165,8 @@ def fit_parts(training: Training, parts: Sequence[BlendPart]) -> DefaultModel:
         weights = rows_held.weights / _design_effect(training, scores[parts[0].name], held)
         # Whole runs are held out, so their classes' shares are off, which the blend must not learn.
         found = rows_held.class_totals(weights)
-        weights *= ((priors * found.sum() + 1) / (found + 1))[rows_held.labels]
+        due = data.class_totals(training.folds.counted(data.weights))
+        weights *= ((due / due.sum() * found.sum() + 1) / (found + 1))[rows_held.labels]
         scores = {name: truth.of_rows(own) for name, own in scores.items()}
         targets = len(priors), truth.labels, truth.weights(weights)
         blend = fit_blend(scores, {part.name: part.prior for part in parts}, *targets)
