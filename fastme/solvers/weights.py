@@ -115,7 +115,8 @@ class SparseWeights(Weights):
 
         shape = len(self.offsets) - 1, self.n_scores
         terms = csr_array((self.values, self.labels, self.offsets), shape)
-        return vstack([terms, csr_array(self.bias[None])], "csr")
+        # SciPy 1.11 stacks arrays into a matrix, whose `*` is a matrix product.
+        return csr_array(vstack([terms, csr_array(self.bias[None])], "csr"))
 
     def scores(self, rows: Rows, workers: Workers) -> np.ndarray:
         left = to_csr(rows, workers)
