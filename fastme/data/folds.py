@@ -91,7 +91,8 @@ class Folds:
             relatives = relatives._replace(related=relatives.near_copies)
         self.relatives, self.labels, self.n_classes = relatives, labels, n_classes
         self.units = units_of(relatives, labels, LONGEST_HELD_RUN)
-        self.n_units = np.count_nonzero(self.units == np.arange(len(labels), dtype=np.int32))
+        self.n_units = len(heads(self.units))
+        self.most_scored = min(MOST_HELD, MOST_SCORES / n_classes)
         self.original = relatives.shortest == np.arange(len(labels), dtype=np.int32)
 
     def counted(self, weights: np.ndarray) -> np.ndarray:
@@ -117,7 +118,7 @@ class Folds:
         A small corpus is cross-validated and then fitted whole. A larger one has one holdout, big
         enough to fit a few weights.
         """
-        n_texts, most = int(self.original.sum()), min(MOST_HELD, MOST_SCORES / self.n_classes)
+        n_texts, most = int(self.original.sum()), self.most_scored
         if len(heads(self.relatives.related)) < CROSS_VALIDATE_BELOW and n_texts <= most:
             folds = self.cut(N_FOLDS)
             return [folds == fold for fold in range(N_FOLDS + 1)]
@@ -127,9 +128,7 @@ class Folds:
     def scored(self, held: np.ndarray) -> np.ndarray:
         """The held rows (int32) to score: one of each set of near-copies, and not too many."""
         rows = np.flatnonzero(held & self.original).astype(np.int32)
-        return rows[
-            :: 1 + int(len(rows) // (2 * min(MOST_HELD, MOST_SCORES / self.n_classes)))
-        ].copy()
+        return rows[:: 1 + int(len(rows) // (2 * self.most_scored))].copy()
 
     def rounds(self) -> Iterator[tuple[np.ndarray, np.ndarray, bool]]:
         """For each fit: the rows held out, those to score, and whether it is the model."""
